@@ -1,0 +1,1 @@
+"""Fast pool-based batch active learning."""
