@@ -1,0 +1,217 @@
+import csv
+import io
+import os
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastal.files import Answer, holds_labels, read_answers, write_batch, write_predictions
+
+quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
+PETS = ["cat", "dog"]
+
+
+@pytest.fixture
+def tell(tmp_path):
+    def tell(text, classes=PETS, ids=10, **options):
+        (tmp_path / "sheet.csv").write_bytes(text.encode())
+        return read_answers(tmp_path / "sheet.csv", ids, classes, **options)
+
+    return tell
+
+
+def sheet(*labels):
+    return "id,label\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))
+
+
+def labels(answers):
+    return {answer.row: answer.label for answer in answers.labelled}
+
+
+def cells(path):
+    with open(path, encoding="utf-8-sig", newline="") as stream:
+        return list(csv.reader(stream))
+
+
+def test_batch_layout_and_formulas():
+    rows = [("=1+1", "x"), (" @a", "-3.5"), ("-2+3", "+1")]
+    write_batch(out := io.StringIO(), np.array([4, 0, 2]), ["=t", "Label"], rows)
+    assert out.getvalue() == "id,'=t,item_Label,label\n4,'=1+1,x,\n0,' @a,-3.5,\n2,'-2+3,'+1,\n"
+
+
+@pytest.mark.parametrize(
+    "id_",
+    [
+        "007",
+        "-5",
+        "=a",
+        "1e5",
+        "123456789012",
+        "1.50",
+        "3/4",
+        "MARCH1",
+        "true",
+        "'a",
+        "12:30",
+        "5%",
+    ],
+)
+def test_fragile_ids_are_guarded_and_come_back(tell, id_):
+    write_batch(out := io.StringIO(), [id_])
+    assert out.getvalue() == f"id,label\n'{id_},\n"
+    # Some spreadsheets keep the apostrophe, and some take it off.
+    for saved in (f"'{id_}", id_):
+        assert tell(f"id,label\n{saved},cat\n", ids={id_: 3}).labelled[0][:3] == (3, id_, "cat")
+
+
+def test_sturdy_ids_are_left_alone():
+    ids = ["0", "12345678901", "doc-7", "3fa85f64-5717", "may", "NA"]
+    write_batch(out := io.StringIO(), ids)
+    assert out.getvalue().split() == ["id,label", *(f"{id_}," for id_ in ids)]
+
+
+@quick
+@given(
+    st.dictionaries(
+        st.text("0175e.-+='\",;\t aé", min_size=1).filter(str.strip),
+        st.text('=+-@,;|"\t\r\n a1'),
+        min_size=1,
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_any_batch_survives_being_filled_in(tmp_path_factory, items, separator):
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    write_batch(path, list(items), ["text"], [[text] for text in items.values()])
+    assert not holds_labels(path)
+    header, *rows = cells(path)
+    for cell in (cell for row in rows for cell in row):
+        assert not cell.lstrip().startswith(tuple("=+-@")) or cell[1:].isdigit()
+    filled = [[*row[:2], PETS[i % 2]] for i, row in enumerate(rows)]
+    with open(path, "w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, delimiter=separator).writerows([header, *reversed(filled)])
+    answers = read_answers(path, {id_: i for i, id_ in enumerate(items)}, PETS)
+    assert [a[:3] for a in answers.labelled] == [(i, k, PETS[i % 2]) for i, k in enumerate(items)]
+
+
+@quick
+@given(st.text('id,label;\t"\n01cat[{', max_size=30), st.sampled_from(["", "id,label\n"]))
+def test_any_text_is_read_or_refused_by_name(tmp_path_factory, text, header):
+    (path := tmp_path_factory.getbasetemp() / "noise.csv").write_text(header + text)
+    try:
+        assert set(labels(read_answers(path, 2, PETS)).values()) <= {"cat"}
+    except ValueError as error:
+        assert path.name in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,text,label\n1,a,cat\n2,b,dog\n3,c,\n4,d,skip\n",
+        "\ufeffLabel ;note;ID\r\nDOG;a, b;2\r\n;;\r\n\r\nCat ;;1\r\n?;;4\r\n;;3\r\n",
+        "Batch 3, for Monday\n\nid\tlabel\n1.0\tcat\n2.0\tdog\n3.0\n4.0\tSkip\n",
+        "sep=;\nid;label\n1;cat\n1;Cat\n2;skip\n2;dog\n3;\n4;\n4;skip",
+    ],
+)
+def test_sheet_forms(tell, text):
+    answers = tell(text)
+    assert labels(answers) == {1: "cat", 2: "dog"}
+    assert [a[:3] for a in answers.blank + answers.skipped] == [(3, "3", None), (4, "4", None)]
+
+
+def test_lookup_function_and_lines(tell):
+    answers = tell('id,text,label\nb,"x\ny",cat\n\na,z,dog\n', ids={"a": 0, "b": 9}.get)
+    assert answers.labelled == [Answer(0, "a", "dog", "line 5"), Answer(9, "b", "cat", "line 2")]
+
+
+@pytest.mark.parametrize(
+    ("classes", "typed", "meant"),
+    [
+        ([0, 1, 10], ["1.0", "0", "10.00"], [1, 0, 10]),
+        (["007", "+1", "-1", "0.50"], ["7", "1", "-1.0", "0.5"], ["007", "+1", "-1", "0.50"]),
+        ([True, False], ["TRUE", "false"], [True, False]),
+        (["NA", "None", "skip"], ["NA", "none", "Skip"], ["NA", "None", "skip"]),
+        (["a", "A", "=b"], ["A", "a", "'=b"], ["A", "a", "=b"]),
+    ],
+)
+def test_labels_come_back_as_the_campaign_spells_them(tell, classes, typed, meant):
+    assert repr(list(labels(tell(sheet(*typed), classes)).values())) == repr(meant)
+
+
+def test_first_labels_become_the_classes(tell):
+    answers = tell(sheet("Spam ", "spam", "spam", "ham", "1.0", "c_1", "c_2", "?"), [])
+    assert answers.new_classes == ["1", "c_1", "c_2", "ham", "spam"]
+    assert labels(answers)[0] == "spam" and len(answers.skipped) == 1
+
+
+def test_new_classes_on_request(tell):
+    assert tell(sheet("cat", "bird"), allow_new=True).new_classes == ["bird"]
+    assert tell(sheet("2.0"), [0, 1], allow_new=True).new_classes == [2]
+
+
+def test_majority(tell):
+    answers = tell("id,label\n0,cat\n0,dog\n0,dog\n1,cat\n1,dog\n", majority=True)
+    assert labels(answers) == {0: "dog"} and [a.row for a in answers.tied] == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (sheet("cat", "dgo"), {}, "line 3: label 'dgo' is not a class. Did you mean 'dog'"),
+        (sheet("dgo"), {"allow_new": True}, "line 2: label 'dgo' looks like a slip for 'dog'"),
+        (sheet("spma", "spam", "spam"), {"classes": []}, "line 2: label 'spma' looks like a slip"),
+        (sheet("CAT"), {"classes": ["cat", "Cat"]}, "could be any of 'cat', 'Cat'"),
+        ("id,label\n10,cat\n-1,dog\n", {}, "line 2: id '10' is not in.*\n.*line 3: id '-1'"),
+        ("id,label\n7,cat\n", {"ids": {"007": 0}}, "id '7' is not in this campaign"),
+        ("id,label\n,cat\n", {}, "line 2: label 'cat' has no id"),
+        ("id,label\n1,cat\n1,dog\n", {}, "id '1': labelled 'cat' on line 2 and 'dog' on line 3"),
+        ("id;answer\n1;cat\n", {}, "no column 'label'. Its columns are 'id', 'answer'"),
+        ("id,label,Label\n1,cat,dog\n", {}, "2 columns called 'label'"),
+        ("id,text,label\n1,a, b,cat\n", {}, "line 2: 4 cells"),
+        (sheet(*["cat"] * 35), {}, "and 5 more problems"),
+    ],
+)
+def test_mistakes(tell, text, options, message):
+    with pytest.raises(ValueError, match=message):
+        tell(text, **options)
+
+
+def test_other_encodings_are_refused(tmp_path):
+    (path := tmp_path / "sheet.csv").write_text(sheet("cat"), encoding="utf-16")
+    with pytest.raises(ValueError, match="not UTF-8"):
+        read_answers(path, 1)
+    assert holds_labels(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("", False), (sheet("", " "), False), (sheet("x"), True), (sheet("?"), True), ("notes", True)],
+)
+def test_holds_labels(tmp_path, text, expected):
+    path = tmp_path / "sheet.csv"
+    assert not holds_labels(path)
+    path.write_text(text)
+    assert holds_labels(path) is expected
+
+
+def test_predictions(tmp_path):
+    path = tmp_path / "labels.csv"
+    columns = ["007", "b"], np.array(["=x", "-1"]), np.array([0.98766, np.nan]), ["pseudo", "human"]
+    write_predictions(path, *columns)
+    assert path.read_text() == "id,label,confidence,source\n'007,'=x,0.9877,pseudo\nb,-1,,human\n"
+    write_predictions(path, *columns, raw=True)
+    assert cells(path)[1] == ["007", "=x", "0.9877", "pseudo"]
+    assert not holds_labels(path)
+    with pytest.raises(ValueError, match="table of predictions"):
+        read_answers(path, {"007": 0, "b": 1})
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    write_batch(path := tmp_path / "batch.tsv", [1])
+    with pytest.raises(ValueError):
+        write_batch(path, [1, 2], ["text"], [["only one row"]])
+    assert path.read_bytes() == b"\xef\xbb\xbfid\tlabel\n1\t\n"
+    assert os.listdir(tmp_path) == ["batch.tsv"]
+    with pytest.raises(FileNotFoundError, match=r"batch\.csv"):
+        write_batch(tmp_path / "missing" / "batch.csv", [1])
