@@ -1,0 +1,234 @@
+"""The greedy loop on a shortlist of rows: a max-heap of upper bounds, made exact on demand.
+
+A score is D², and only ever falls. Each subclass says how one kind of score is computed and
+what a pick does to it.
+"""
+import numpy as np
+
+from libc.math cimport sqrt
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from blas cimport dot, multiply, multiply_lower, rotate, subtract_combination
+from heap cimport heapify, make_ticket, sift_down, ticket_row, ticket_score
+
+# Operations after which the loop returns to Python, so that Ctrl-C is seen.
+cdef double WORK_LIMIT = 4e8
+
+
+cdef class Shortlist:
+    cdef Py_ssize_t n_picked
+    cdef double work
+
+    cdef double score(self, Py_ssize_t slot) noexcept nogil:
+        """The row's exact score."""
+        return 0
+
+    cdef void add(self, Py_ssize_t slot, double score) noexcept nogil:
+        """Pick the row, which is the one last scored."""
+
+    cdef double lower(self, Py_ssize_t slot, double bound, Py_ssize_t missed) noexcept nogil:
+        """A cheap upper bound from one that missed some picks; negative if there is none."""
+        return -1
+
+    cdef Py_ssize_t sweep(
+        self, uint64_t *heap, Py_ssize_t size, double *bounds, int64_t *stamps, float least
+    ) noexcept nogil:
+        """Bring every bound up to date, and drop the rows that fall below `least`."""
+        cdef Py_ssize_t at, slot, kept = 0
+        cdef double bound
+        for at in range(size):
+            slot = ticket_row(heap[at])
+            heap[kept] = heap[at]
+            if stamps[slot] < self.n_picked:
+                bound = self.lower(slot, bounds[slot], self.n_picked - stamps[slot])
+                bounds[slot] = self.score(slot) if bound < 0 else bound
+                stamps[slot] = self.n_picked
+                heap[kept] = make_ticket(bounds[slot], slot)
+            kept += ticket_score(heap[kept]) >= least
+        heapify(heap, kept)
+        return kept
+
+    def pick(
+        self, const uint64_t[::1] tickets, uint64_t cut, double slack, float lowest,
+        bint trusted, int64_t[::1] picks, double[::1] scores,
+    ):
+        cdef Py_ssize_t size = tickets.shape[0], slot, n_sifted = 0
+        cdef uint64_t[::1] memory = np.empty(3 * size + 1, np.uint64)
+        cdef uint64_t *heap = &memory[0]
+        cdef double *bounds = <double *>(heap + size)
+        cdef int64_t *stamps = <int64_t *>(heap + 2 * size)
+        cdef uint64_t least = make_ticket(lowest, -1), bar, rival
+        cdef double bound
+        cut = max(relaxed(cut, slack), least)
+        with nogil:
+            for slot in range(size):
+                heap[slot] = make_ticket(ticket_score(tickets[slot]), slot)
+                bounds[slot] = ticket_score(tickets[slot]) * (1 + 2.0 ** -23)
+                stamps[slot] = 0
+            heapify(heap, size)
+            while size and self.n_picked < picks.shape[0]:
+                slot = ticket_row(heap[0])
+                bar = least if trusted and not self.n_picked else cut
+                if make_ticket(ticket_score(heap[0]), ticket_row(tickets[slot])) < bar:
+                    break
+                if 16 * n_sifted > size + 256:
+                    # Most rows are falling together, so one sweep beats sifting each.
+                    size, n_sifted = self.sweep(heap, size, bounds, stamps, ticket_score(bar)), 0
+                    continue
+                rival = heap[1] if size > 1 else 0
+                rival = relaxed(max(rival, heap[2]) if size > 2 else rival, slack)
+                bound = bounds[slot]
+                if stamps[slot] < self.n_picked:
+                    bound = self.lower(slot, bound, self.n_picked - stamps[slot])
+                    stamps[slot] = self.n_picked
+                if bound < 0 or wins(bound, slot, tickets[slot], rival, bar):
+                    bound = self.score(slot)
+                    if wins(bound, slot, tickets[slot], rival, bar):
+                        self.add(slot, bound)
+                        picks[self.n_picked] = slot
+                        scores[self.n_picked] = bound
+                        self.n_picked += 1
+                        size, n_sifted = size - 1, 0
+                        sift_down(heap, size, 0, heap[size])
+                        if self.work > WORK_LIMIT:
+                            break
+                        continue
+                bounds[slot] = bound
+                n_sifted += 1
+                sift_down(heap, size, 0, make_ticket(bound, slot))
+        return self.n_picked
+
+
+cdef inline uint64_t relaxed(uint64_t ticket, double slack) noexcept nogil:
+    return make_ticket(ticket_score(ticket) * (1 - slack), -1) if slack else ticket
+
+
+cdef inline bint wins(
+    double score, Py_ssize_t slot, uint64_t ticket, uint64_t rival, uint64_t bar
+) noexcept nogil:
+    """Whether a score beats the shortlist's runner-up, and the bar that the other rows set."""
+    return make_ticket(score, slot) >= rival and make_ticket(score, ticket_row(ticket)) >= bar
+
+
+cdef class Linear(Shortlist):
+    """xᵀA⁻¹x. A pick takes uuᵀ from A⁻¹, and appends u to `updates`."""
+    cdef const double[:, ::1] rows
+    cdef double[:, ::1] updates
+    cdef double[::1] whitened, products
+    cdef Py_ssize_t first, width, reach
+
+    def __init__(self, rows, updates, first):
+        self.rows, self.updates, self.first = rows, updates, first
+        self.width = self.rows.shape[1]
+        self.reach = self.updates.shape[0]
+        self.whitened = np.empty(self.width)
+        self.products = np.empty(self.updates.shape[0])
+
+    cdef double lower(self, Py_ssize_t slot, double bound, Py_ssize_t missed) noexcept nogil:
+        if missed > self.reach:
+            return -1
+        cdef double *products = &self.products[0]
+        cdef double *updates = &self.updates[self.first + self.n_picked - missed, 0]
+        multiply(missed, self.width, updates, &self.rows[slot, 0], products)
+        self.work += missed * self.width
+        # The margin keeps this a bound when the subtraction cancels.
+        return max(bound * (1 + 1e-9) - dot(missed, products, products), 0.0)
+
+
+cdef class Tall(Linear):
+    """A⁻¹ = TᵀT, with T lower triangular."""
+    cdef double[:, ::1] factor
+
+    def __init__(self, rows, updates, first, factor):
+        super().__init__(rows, updates, first)
+        self.factor = factor
+        self.reach = self.width // 2 + 2
+
+    cdef double score(self, Py_ssize_t slot) noexcept nogil:
+        cdef double *y = &self.whitened[0]
+        memcpy(y, &self.rows[slot, 0], 8 * self.width)
+        multiply_lower(self.width, &self.factor[0, 0], y)
+        self.work += self.width * self.width // 2
+        return dot(self.width, y, y)
+
+    cdef void add(self, Py_ssize_t slot, double score) noexcept nogil:
+        # Rotating [1 0; Tx T] until Tx is gone leaves [. u; 0 T'], with T'ᵀT' = TᵀT - uuᵀ.
+        # Nothing is subtracted from A⁻¹ itself, so badly scaled columns cost no digits.
+        cdef double *update = &self.updates[self.first + self.n_picked, 0]
+        cdef double total = 1, before = 1, after, y
+        cdef Py_ssize_t i
+        memset(update, 0, 8 * self.width)
+        for i in range(self.width):
+            y = self.whitened[i]
+            total += y * y
+            after = sqrt(total)
+            rotate(i + 1, update, &self.factor[i, 0], before / after, y / after)
+            before = after
+        self.work += self.width * self.width
+
+
+cdef class Wide(Linear):
+    """A⁻¹ = MᵀM, with M = root I - PᵀU: one row of P and of U for each pick."""
+    cdef double[:, ::1] partners
+    cdef double root
+
+    def __init__(self, rows, updates, first, partners, root):
+        super().__init__(rows, updates, first)
+        self.partners, self.root = partners, root
+
+    cdef void apply(self, double *left, double *right, const double *x, double *out) noexcept nogil:
+        """out = (root I - leftᵀ right) x."""
+        cdef Py_ssize_t j, count = self.first + self.n_picked
+        for j in range(self.width):
+            out[j] = self.root * x[j]
+        multiply(count, self.width, right, x, &self.products[0])
+        subtract_combination(count, self.width, left, &self.products[0], out)
+        self.work += 2 * count * self.width
+
+    cdef double score(self, Py_ssize_t slot) noexcept nogil:
+        cdef double *y = &self.whitened[0]
+        self.apply(&self.partners[0, 0], &self.updates[0, 0], &self.rows[slot, 0], y)
+        return dot(self.width, y, y)
+
+    cdef void add(self, Py_ssize_t slot, double score) noexcept nogil:
+        # Potter's square-root update: with y = Mx and r² = 1 + ‖y‖², u = Mᵀy / r, p = y / (1 + r).
+        cdef Py_ssize_t j, at = self.first + self.n_picked
+        cdef double *y = &self.whitened[0]
+        cdef double *update = &self.updates[at, 0]
+        cdef double *partner = &self.partners[at, 0]
+        cdef double root = sqrt(1 + score), own = 1 / root, other = 1 / (1 + root)
+        self.apply(&self.updates[0, 0], &self.partners[0, 0], y, update)
+        for j in range(self.width):
+            update[j] *= own
+            partner[j] = y[j] * other
+
+
+cdef class Covariance(Shortlist):
+    """The diagonal of a covariance matrix, given the picks as observations with unit noise."""
+    cdef const double[:, ::1] covariance
+    cdef double[:, ::1] updates
+    cdef double[::1] variances, products
+
+    def __init__(self, covariance):
+        self.covariance = covariance
+        self.variances = np.diagonal(covariance).copy()
+        self.updates = np.empty_like(covariance)
+        self.products = np.empty(len(covariance))
+
+    cdef double score(self, Py_ssize_t slot) noexcept nogil:
+        return max(self.variances[slot], 0.0)
+
+    cdef void add(self, Py_ssize_t slot, double score) noexcept nogil:
+        # One step of a pivoted Cholesky factorisation of I + covariance.
+        cdef Py_ssize_t j, size = self.variances.shape[0]
+        cdef double *update = &self.updates[self.n_picked, 0]
+        cdef double factor = 1 / sqrt(1 + score)
+        for j in range(self.n_picked):
+            self.products[j] = self.updates[j, slot]
+        memcpy(update, &self.covariance[slot, 0], 8 * size)
+        subtract_combination(self.n_picked, size, &self.updates[0, 0], &self.products[0], update)
+        for j in range(size):
+            update[j] *= factor
+            self.variances[j] -= update[j] * update[j]
+        self.work += self.n_picked * size

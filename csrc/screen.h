@@ -1,0 +1,65 @@
+/* Upper bounds on every row's score, kept current in 16-bit integer arithmetic.
+ *
+ * A row x is stored as step * q, where q is x * gain rounded to a vector of norm ROW_NORM.
+ * A direction u is stored likewise as u / gain. A panel holds directions in blocks of 16 and
+ * knows how far rounding can move the norm of their products with any q, so that the bounds
+ * it gives are proven ones. docs/architecture.md derives the margin.
+ */
+#ifndef FASTAL_SCREEN_H
+#define FASTAL_SCREEN_H
+
+#include "rows.h"
+
+/* Directions in a block, and the most rows in a tile and columns in a vector of codes. */
+enum { BLOCK = 16, TILE = 32, SCAN_ROWS = 8192, ROW_NORM = 32760, DIRECTION_NORM = 60000 };
+
+typedef struct {
+    int16_t *codes;       /* [group of 8 directions][column pair][direction][2] */
+    float *weights;       /* each direction's step, over `unit` */
+    float *errors;        /* the margin of blocks 0..b together, over `unit` */
+    float unit;
+    ptrdiff_t directions;
+    int triangular;       /* direction i is zero beyond column i */
+} Panel;
+
+typedef struct {
+    Rows rows;
+    ptrdiff_t padded;     /* rows.width, rounded up to a multiple of TILE */
+    double inverse_ridge;
+    const float *gain;    /* evens out the columns; zero in the padding */
+    float *bounds;        /* negative once a row is picked */
+    uint32_t *stamps;     /* how many picks each bound has seen */
+    int16_t *codes;       /* the first `cached` rows, already rounded */
+    float *steps;
+    ptrdiff_t cached;
+    int tiled;            /* the codes are transposed tiles, each updated whole and stamped once */
+} Screen;
+
+typedef struct {
+    double *row;          /* padded */
+    float *floats;        /* 2 * BLOCK * padded */
+    int16_t *staged;      /* TILE * padded */
+    int16_t *tile;        /* TILE * padded */
+    uint32_t *lists;      /* 3 * (SCAN_ROWS + TILE) */
+} Scratch;
+
+typedef struct {
+    const char *name;
+    /* Writes the chosen rows to `out` as float64. */
+    void (*gather)(const Rows *, const int64_t *chosen, ptrdiff_t count, double *out);
+    /* Sets the bounds of rows start..stop to their scores before any pick. */
+    void (*prepare)(const Screen *, ptrdiff_t start, ptrdiff_t stop, const Scratch *);
+    /* Fills a panel with the directions at first + i * stride. */
+    void (*pack)(const Screen *, const double *first, ptrdiff_t stride, Panel *, const Scratch *);
+    /* Brings the bounds that reach `floor` up to date: from the newest-first `updates` if those
+     * cover the picks that a row missed, else from `factor`. */
+    void (*tighten)(const Screen *, ptrdiff_t start, ptrdiff_t stop, float floor, uint32_t now,
+                    const Panel *updates, const Panel *factor, const Scratch *);
+    /* Lists the offsets of values that reach `floor`; `out` has BLOCK entries to spare. */
+    ptrdiff_t (*reaching)(const float *values, ptrdiff_t count, float floor, uint32_t *out);
+} Kernels;
+
+/* The kernels that this processor runs, best first; NULL after the last. */
+const Kernels *supported_kernels(int rank);
+
+#endif

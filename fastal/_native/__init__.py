@@ -1,0 +1,1 @@
+"""The compiled core, built from csrc/. Nothing here checks its arguments."""

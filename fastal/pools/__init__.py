@@ -1,0 +1,35 @@
+"""Where rows live: in memory, in a mapped file, in a sparse matrix or on Dask workers.
+
+Everything else in fastal reaches rows through `Pool`, and so runs on all of them.
+"""
+
+import sys
+from typing import Any
+
+from .base import Pool, Rows
+from .containers import as_matrix
+from .local import LocalPool
+
+__all__ = ["LocalPool", "Pool", "Rows", "as_matrix", "as_pool"]
+
+MAX_ROWS = 2**32 - 1
+MAX_COLUMNS = 10**7
+
+
+def as_pool(X: Any, n_threads: int | None = None, name: str = "X") -> Pool:
+    """Wrap any supported container, without copying an array."""
+    pool: Pool
+    if isinstance(X, Pool):
+        return X
+    if "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array):
+        from .distributed import DaskPool
+
+        pool = DaskPool.from_array(X, name)
+    else:
+        pool = LocalPool(as_matrix(X, name), n_threads=n_threads)
+    if pool.n_rows > MAX_ROWS or (pool.n_columns > MAX_COLUMNS and not pool.is_sparse):
+        raise ValueError(
+            f"{name} has {pool.n_rows:,} rows and {pool.n_columns:,} columns; the limits are "
+            f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} dense columns"
+        )
+    return pool

@@ -1,0 +1,39 @@
+"""A progress bar that appears only on a long run, and only where someone can see it."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Progress: TypeAlias = bool | Callable[[int], object] | None
+QUIET_SECONDS = 1.0
+
+
+class Bar:
+    """A context in which calls report the number of picks made."""
+
+    def __init__(self, progress: Progress, total: int | None) -> None:
+        if not (progress is None or isinstance(progress, bool) or callable(progress)):
+            raise ValueError(f"progress must be True, False, None or a function, not {progress!r}")
+        self.progress, self.total = progress, total
+        self.due = time.monotonic() + (QUIET_SECONDS if progress is None else 0)
+        self.bar: Any = None
+
+    def __call__(self, done: int) -> None:
+        """Report that ``done`` picks are made."""
+        if callable(self.progress):
+            self.progress(done)
+        elif self.bar is not None:
+            self.bar.update(done - self.bar.n)
+        elif self.progress is not False and time.monotonic() >= self.due:
+            if self.progress or "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty()):
+                from tqdm.auto import tqdm
+
+                self.bar = tqdm(total=self.total, initial=done, unit=" picks", leave=False)
+
+    def __enter__(self) -> "Bar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.bar is not None:
+            self.bar.close()

@@ -1,0 +1,123 @@
+"""One machine's rows during a selection: their bounds, and the shortlist that they offer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._native.screen import Panel, Reader, Screen, best_tickets
+from ..pools import LocalPool, Rows
+from ..threads import map_threads, serial_blas
+from .linear import LinearMetric
+from .metric import Metric, check_scores
+from .tickets import best_of, positions_of
+
+SPAN_VALUES = 2**23
+"""Values in one thread's task. Spans never depend on the thread count, so neither do picks."""
+
+
+class Request(NamedTuple):
+    """What the driver asks of every shard in a round."""
+
+    metric: Metric
+    picked: np.ndarray  # every position that is out of the running
+    floor: float  # rows whose bound is lower are left alone
+    size: int
+    exact: bool
+
+
+class Offer(NamedTuple):
+    """The best rows at or above the floor, in the order of their positions."""
+
+    tickets: np.ndarray
+    rows: Rows
+    n_exact: int  # how many rows were scored in float64
+
+
+class Shard:
+    """Upper bounds on the scores of the rows of ``pool``, which starts at position ``first``."""
+
+    def __init__(
+        self, pool: LocalPool, first: int, metric: Metric, n_total: int, n_picks: int
+    ) -> None:
+        self.pool, self.first = pool, first
+        self.n_retired = 0
+        self.stamps = np.zeros(pool.n_rows, np.uint32)
+        step = min(SPAN_VALUES // max(metric.width, 1) // 64 * 64 + 64, 2**18)
+        self.spans = [(at, min(at + step, pool.n_rows)) for at in range(0, pool.n_rows, step)]
+        self.screen: Screen | None = None
+        if isinstance(metric, LinearMetric):
+            self.bounds = np.empty(pool.n_rows, np.float32)
+            cache_bytes = _cache_bytes(pool, n_total) if n_picks > 16 else 0
+            self.screen = screen = self._make_screen(metric, cache_bytes)
+            map_threads(lambda span: screen.prepare(*span), self.spans, pool.n_threads)
+            check_scores(self.bounds, first)
+        else:
+            scores = pool.apply(metric.checked_scores, metric.width)
+            self.bounds = check_scores(scores, first).astype(np.float32)
+            self.stamps[:] = metric.count
+
+    def _make_screen(self, metric: LinearMetric, cache_bytes: int) -> Screen:
+        pool = self.pool
+        reader = Reader(pool.matrix, pool.positions, *metric.affine)
+        n_sampled = min(pool.n_rows // 64 + 16, 2**17 // metric.width + 16, 1024)
+        sample = reader.gather(np.arange(0, pool.n_rows, pool.n_rows // n_sampled | 1))
+        spread = np.minimum(np.abs(sample, out=sample), 1e300, out=sample).sum(axis=0)
+        return Screen(reader, spread, metric.ridge, self.bounds, self.stamps, cache_bytes)
+
+    def offer(self, request: Request) -> Offer:
+        """Bring the bounds that reach the floor up to date, and hand over the best rows."""
+        metric, picked, floor, size, exact = request
+        retired = picked[self.n_retired :] - self.first
+        self.bounds[retired[(retired >= 0) & (retired < len(self.bounds))]] = -1
+        self.n_retired = len(picked)
+        panels: tuple[Panel, Panel] | None = None
+        if self.screen and isinstance(metric, LinearMetric) and metric.count:
+            panels = self.screen.pack(metric.updates, False), self.screen.pack(metric.factor, True)
+
+        def screen_span(span: tuple[int, int]) -> np.ndarray:
+            if self.screen and panels:
+                self.screen.tighten(*span, floor, metric.count, *panels)
+            return best_tickets(self.bounds, *span, floor, size)
+
+        n_exact = 0
+        if self.screen:
+            found = map_threads(screen_span, self.spans, self.pool.n_threads)
+        if exact or not self.screen:
+            n_exact = self._score_exactly(metric, floor)
+            found = [best_tickets(self.bounds, 0, len(self.bounds), floor, size)]
+        tickets = found[0] if len(found) == 1 else np.concatenate(found)
+        tickets = tickets[best_of(tickets, size)]
+        return Offer(
+            tickets - np.uint64(self.first), self.pool.take(positions_of(tickets)), n_exact
+        )
+
+    def _score_exactly(self, metric: Metric, floor: float) -> int:
+        rows = np.flatnonzero(self.bounds >= floor)
+        if not self.screen:
+            rows = rows[self.stamps[rows] != metric.count]
+            self.stamps[rows] = metric.count
+        if len(rows) and metric.count:
+            self.bounds[rows] = self.pool.subset(rows).apply(metric.scores, metric.width)
+        return len(rows)
+
+
+def _cache_bytes(pool: LocalPool, n_total: int) -> int:
+    """Allow memory for rounded rows, in a shard of a pool with ``n_total`` rows."""
+    share = pool.n_rows / n_total
+    allowed = pool.n_rows * pool.row_bytes / 4 + 40e6 * share
+    return int(min(allowed, 32 * pool.n_rows + 180e6 * share) if pool.is_mapped else allowed)
+
+
+def best_offer(shards: list[Shard], request: Request) -> Offer:
+    """Collect and merge the offers of one machine's shards."""
+    with serial_blas:
+        return merge([shard.offer(request) for shard in shards], request.size)
+
+
+def merge(offers: list[Offer], size: int) -> Offer:
+    """Keep the ``size`` best rows of several offers."""
+    if len(offers) == 1:
+        return offers[0]
+    tickets, rows, n_exact = zip(*offers, strict=True)
+    best = best_of(np.concatenate(tickets), size)
+    return Offer(np.concatenate(tickets)[best], np.concatenate(rows)[best], sum(n_exact))

@@ -1,0 +1,41 @@
+"""Builds the extensions in csrc/. FASTAL_CHECKED=1 turns on bounds checks and sanitizers."""
+
+import os
+from glob import glob
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+checked = os.environ.get("FASTAL_CHECKED") == "1"
+sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if checked else []
+# -fopenmp-simd only reads the simd pragmas: no OpenMP runtime is linked.
+flags = ["-O1" if checked else "-O3", "-g1", "-fopenmp-simd", "-fno-math-errno", *sanitizers]
+
+extensions = [
+    Extension(
+        f"fastal._native.{source.stem}",
+        [str(source), *glob(f"csrc/{source.stem}_*.c")],
+        include_dirs=["csrc"],
+        depends=glob("csrc/*.h"),
+        extra_compile_args=flags,
+        extra_link_args=sanitizers,
+    )
+    for source in sorted(Path("csrc").glob("*.pyx"))
+]
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/checked" if checked else "build/generated",
+        include_path=["csrc"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": checked,
+            "initializedcheck": checked,
+            "wraparound": False,
+            "cdivision": True,
+            "cpow": True,
+        },
+    ),
+    options={"build_ext": {"parallel": True}},
+)
