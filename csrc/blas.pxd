@@ -1,5 +1,5 @@
 # Row-major wrappers around SciPy's column-major BLAS.
-from scipy.linalg.cython_blas cimport ddot, dgemv, drot, dtrmv
+from scipy.linalg.cython_blas cimport ddot, dgemv, drot, dsymv, dtrmv
 
 cdef enum:
     SHORT = 32  # up to this length, a call to BLAS costs more than the sums
@@ -28,6 +28,15 @@ cdef inline void multiply(
         return
     dgemv("T", &columns, &rows, &unit, <double *>matrix, &columns, <double *>x, &one,
           &zero, y, &one)
+
+
+cdef inline void multiply_symmetric(
+    int size, const double *matrix, const double *x, double *y
+) noexcept nogil:
+    """y = S x, for a symmetric S."""
+    cdef int one = 1
+    cdef double unit = 1, zero = 0
+    dsymv("L", &size, &unit, <double *>matrix, &size, <double *>x, &one, &zero, y, &one)
 
 
 cdef inline void subtract_combination(

@@ -5,12 +5,17 @@ what a pick does to it.
 """
 import numpy as np
 
-from libc.math cimport sqrt
+from cython cimport floating
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from blas cimport dot, multiply, multiply_lower, rotate, subtract_combination
+from blas cimport dot, multiply, multiply_lower, multiply_symmetric, rotate, subtract_combination
 from heap cimport heapify, make_ticket, sift_down, ticket_row, ticket_score
+
+
+cdef extern from "loops.h" nogil:
+    double widest_gap(const double *values, const double *weights, Py_ssize_t size)
 
 # Operations after which the loop returns to Python, so that Ctrl-C is seen.
 cdef double WORK_LIMIT = 4e8
@@ -205,7 +210,7 @@ cdef class Wide(Linear):
 
 
 cdef class Covariance(Shortlist):
-    """The diagonal of a covariance matrix, given the picks as observations with unit noise."""
+    """The diagonal of a covariance matrix K, given the picks as observations with unit noise."""
     cdef const double[:, ::1] covariance
     cdef double[:, ::1] updates
     cdef double[::1] variances, products
@@ -220,7 +225,7 @@ cdef class Covariance(Shortlist):
         return max(self.variances[slot], 0.0)
 
     cdef void add(self, Py_ssize_t slot, double score) noexcept nogil:
-        # One step of a pivoted Cholesky factorisation of I + covariance.
+        # One step of a pivoted Cholesky factorisation of I + K, which leaves K - uuᵀ.
         cdef Py_ssize_t j, size = self.variances.shape[0]
         cdef double *update = &self.updates[self.n_picked, 0]
         cdef double factor = 1 / sqrt(1 + score)
@@ -232,3 +237,87 @@ cdef class Covariance(Shortlist):
             update[j] *= factor
             self.variances[j] -= update[j] * update[j]
         self.work += self.n_picked * size
+
+    def reduce(self, double[::1] residuals, Py_ssize_t n_given, int64_t[::1] picks):
+        # Each pick is the row whose observation most lowers trace(K) + ‖r‖², where r is what the
+        # observations are expected to show. That gain can rise, so a heap is of no use.
+        cdef Py_ssize_t j, best, size = residuals.shape[0]
+        cdef double[:, ::1] vectors = np.zeros((4, size))
+        cdef double *squares = &vectors[0, 0]  # diag(K²)
+        cdef double *pulls = &vectors[1, 0]  # K r
+        cdef double *echo = &vectors[2, 0]  # K u
+        cdef double *taken = &vectors[3, 0]
+        cdef double *r = &residuals[0]
+        cdef double *u
+        cdef double total, step, gain, most, shift, length, overlap
+        with nogil:
+            multiply_symmetric(size, &self.covariance[0, 0], r, pulls)
+            for j in range(size):
+                squares[j] = dot(size, &self.covariance[j, 0], &self.covariance[j, 0])
+            while self.n_picked < picks.shape[0]:
+                best, most = self.n_picked, -INFINITY
+                for j in range(size if self.n_picked >= n_given else 0):
+                    total = 1 / (1 + self.score(j))
+                    step = r[j] * total
+                    gain = squares[j] * (total - step * step) + 2 * step * pulls[j] + taken[j]
+                    if gain > most:
+                        best, most = j, gain
+                picks[self.n_picked], taken[best] = best, -INFINITY
+                shift = r[best] / sqrt(1 + self.score(best))
+                self.add(best, self.score(best))
+                u = &self.updates[self.n_picked, 0]
+                multiply_symmetric(size, &self.covariance[0, 0], u, echo)
+                multiply(self.n_picked, size, &self.updates[0, 0], u, &self.products[0])
+                subtract_combination(
+                    self.n_picked, size, &self.updates[0, 0], &self.products[0], echo
+                )
+                length = dot(size, u, u)
+                overlap = dot(size, u, r) - shift * length
+                for j in range(size):
+                    r[j] -= shift * u[j]
+                    pulls[j] -= shift * echo[j] + overlap * u[j]
+                    squares[j] += u[j] * (length * u[j] - 2 * echo[j])
+                self.n_picked += 1
+
+
+cdef class Pairs(Shortlist):
+    """The largest (f - g)² / (1 + Σ (f - g)² over the picks), among pairs of a row's entries."""
+    cdef const double[:, ::1] rows
+    cdef double[:, ::1] weights
+
+    def __init__(self, rows, weights):
+        self.rows, self.weights = rows, weights
+
+    cdef double score(self, Py_ssize_t slot) noexcept nogil:
+        self.work += self.rows.shape[1] * self.rows.shape[1]
+        return widest_gap(&self.rows[slot, 0], &self.weights[0, 0], self.rows.shape[1])
+
+    cdef void add(self, Py_ssize_t slot, double score) noexcept nogil:
+        cdef Py_ssize_t f, g
+        cdef double gap
+        for f in range(self.rows.shape[1]):
+            for g in range(f):
+                gap = self.rows[slot, f] - self.rows[slot, g]
+                self.weights[f, g] /= 1 + self.weights[f, g] * gap * gap
+
+    def scores(self):
+        cdef double[::1] scores = np.empty(self.rows.shape[0])
+        cdef Py_ssize_t slot
+        with nogil:
+            for slot in range(scores.shape[0]):
+                scores[slot] = self.score(slot)
+        return scores.base
+
+
+def top_two_gaps(const floating[:, ::1] values):
+    cdef float[::1] gaps = np.empty(values.shape[0], np.float32)
+    cdef Py_ssize_t i, j
+    cdef floating first, second
+    with nogil:
+        for i in range(values.shape[0]):
+            first = second = 0
+            for j in range(values.shape[1]):
+                second = max(second, min(first, values[i, j]))
+                first = max(first, values[i, j])
+            gaps[i] = first - second
+    return gaps.base

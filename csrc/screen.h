@@ -47,6 +47,9 @@ typedef struct {
     const char *name;
     /* Writes the chosen rows to `out` as float64. */
     void (*gather)(const Rows *, const int64_t *chosen, ptrdiff_t count, double *out);
+    /* Hashes each row's values, and sums their squares. Zeros add nothing to a hash. */
+    void (*digest)(const Rows *, ptrdiff_t count, const uint64_t *keys, double *row,
+                   uint64_t *hashes, double *squares);
     /* Sets the bounds of rows start..stop to their scores before any pick. */
     void (*prepare)(const Screen *, ptrdiff_t start, ptrdiff_t stop, const Scratch *);
     /* Fills a panel with the directions at first + i * stride. */

@@ -52,6 +52,9 @@ cdef extern from "screen.h" nogil:
     ctypedef struct Kernels:
         const char *name
         void (*gather)(const Rows *, const int64_t *, Py_ssize_t, double *) noexcept nogil
+        void (*digest)(
+            const Rows *, Py_ssize_t, const uint64_t *, double *, uint64_t *, double *
+        ) noexcept nogil
         void (*prepare)(const CScreen *, Py_ssize_t, Py_ssize_t, const CScratch *) noexcept nogil
         void (*pack)(
             const CScreen *, const double *, Py_ssize_t, CPanel *, const CScratch *
@@ -153,6 +156,17 @@ cdef class Reader:
             with nogil:
                 kernels.gather(&self.rows, &chosen[0], chosen.shape[0], target)
         return out
+
+    def digest(self, const uint64_t[::1] keys):
+        hashes, squares = np.empty(self.n_rows, np.uint64), np.empty(self.n_rows)
+        cdef uint64_t *hashes_out = <uint64_t *>address(hashes)
+        cdef double *squares_out = <double *>address(squares)
+        cdef Memory row = Memory(8 * self.width)
+        with nogil:
+            kernels.digest(
+                &self.rows, self.n_rows, &keys[0], <double *>row.start, hashes_out, squares_out
+            )
+        return hashes, squares
 
 
 cdef class Panel:

@@ -48,6 +48,24 @@ TARGET static void OWN(gather)(const Rows *rows, const int64_t *chosen, ptrdiff_
     }
 }
 
+TARGET static void OWN(digest)(const Rows *rows, ptrdiff_t count, const uint64_t *keys, double *row,
+                               uint64_t *hashes, double *squares) {
+    typedef uint64_t __attribute__((may_alias)) Bits;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const ptrdiff_t size = rows->columns;
+        uint64_t hash = 0;
+        double total = 0;
+        read_row(rows, i, row);
+        _Pragma("omp simd reduction(+ : hash, total)") for (ptrdiff_t j = 0; j < size; j++) {
+            const uint64_t bits = row[j] == 0 ? 0 : ((const Bits *)row)[j];
+            hash += (bits ^ bits >> 32) * keys[j];
+            total += row[j] * row[j];
+        }
+        hashes[i] = hash;
+        squares[i] = total;
+    }
+}
+
 TARGET static ptrdiff_t OWN(reaching)(const float *values, ptrdiff_t count, float floor,
                                       uint32_t *out) {
     ptrdiff_t found = 0, i = 0;
@@ -80,7 +98,7 @@ TARGET static ptrdiff_t OWN(reaching)(const float *values, ptrdiff_t count, floa
 #include "screen_pack.h"
 #include "screen_tiles.h"
 
-static const Kernels OWN(kernels) = {QUOTE(ISA), OWN(gather),  OWN(prepare),
+static const Kernels OWN(kernels) = {QUOTE(ISA), OWN(gather),  OWN(digest),  OWN(prepare),
                                      OWN(pack),  OWN(tighten), OWN(reaching)};
 
 #undef ISA

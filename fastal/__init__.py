@@ -9,6 +9,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .learners.audit import Accuracy as Accuracy
+    from .learners.audit import AutoLabels as AutoLabels
+    from .learners.budgeted import Learner as Learner
+    from .learners.policy import next_batch as next_batch
+    from .learners.staged import StagedLearner as StagedLearner
+    from .learners.stages import Stage as Stage
+    from .models.classes import FiniteClass as FiniteClass
+    from .models.classes import FunctionClass as FunctionClass
     from .selector.api import diversity as diversity
     from .selector.api import select as select
     from .selector.driver import Selection as Selection
@@ -17,6 +25,14 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without SciPy.
 _HOMES = {
+    "Accuracy": "learners.audit",
+    "AutoLabels": "learners.audit",
+    "FiniteClass": "models.classes",
+    "FunctionClass": "models.classes",
+    "Learner": "learners.budgeted",
+    "Stage": "learners.stages",
+    "StagedLearner": "learners.staged",
+    "next_batch": "learners.policy",
     "Polynomial": "selector.kernels",
     "RBF": "selector.kernels",
     "Selection": "selector.driver",

@@ -1,5 +1,7 @@
 from numpy import ndarray
 
+def top_two_gaps(values: ndarray) -> ndarray: ...
+
 class Shortlist:
     def pick(
         self,
@@ -22,3 +24,8 @@ class Wide(Shortlist):
 
 class Covariance(Shortlist):
     def __init__(self, covariance: ndarray) -> None: ...
+    def reduce(self, residuals: ndarray, n_given: int, picks: ndarray) -> None: ...
+
+class Pairs(Shortlist):
+    def __init__(self, rows: ndarray, weights: ndarray) -> None: ...
+    def scores(self) -> ndarray: ...

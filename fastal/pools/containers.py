@@ -12,6 +12,11 @@ def library_of(X: Any) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(X).__mro__}
 
 
+def column_names(X: Any) -> list[Any]:
+    """List a data frame's column names; other containers have none."""
+    return list(getattr(X, "column_names" if "pyarrow" in library_of(X) else "columns", ()))
+
+
 def as_matrix(X: Any, name: str = "X") -> Rows:
     """Return a two-dimensional real array, dense or CSR, that shares memory where it can."""
     if type(X) is not np.ndarray:
@@ -86,7 +91,7 @@ def _numbers(values: np.ndarray, label: Any, name: str) -> np.ndarray:
     """Read one column, whose cells are numbers or equally long lists of numbers."""
     if values.dtype.kind in "biuf":
         return values
-    cells = values.tolist() if values.dtype.kind in "OUST" else [values]
+    cells: list[Any] = values.tolist() if values.dtype.kind in "OUST" else []
     text = next((cell for cell in cells if isinstance(cell, str | bytes)), None)
     if text is not None and values.dtype.kind != "O":
         text = next((cell for cell in cells if not _reads_as_number(cell)), None)

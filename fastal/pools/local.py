@@ -36,6 +36,8 @@ class LocalPool(Pool):
         return isinstance(owner, mmap.mmap)
 
     def subset(self, positions: np.ndarray) -> "LocalPool":
+        if len(positions) == self.n_rows:
+            return self
         return LocalPool(self.matrix, self.in_matrix(positions), self.n_threads)
 
     def in_matrix(self, positions: Any) -> Any:

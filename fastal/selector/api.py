@@ -9,12 +9,13 @@ import numpy as np
 from ..checks import check_count, check_number, check_positions
 from ..pools import LocalPool, Pool, Rows, as_pool
 from ..pools.affine import AS_GIVEN, Affine
+from ..pools.survey import BadRow, check_scores
 from ..threads import serial_blas
 from .driver import Selection, greedy
 from .kernel import Imprecise, KernelMetric
 from .kernels import make_kernel
 from .linear import TallMetric, WideMetric
-from .metric import BadRow, Metric, check_scores
+from .metric import Metric
 from .progress import Bar, Progress
 
 Result = TypeVar("Result")

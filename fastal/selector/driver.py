@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 
 from ..pools import Pool
+from ..pools.survey import MAX_SCORE
 from ..threads import serial_blas
 from .linear import LinearMetric
-from .metric import MAX_SCORE, Metric, Round
+from .metric import Metric, Round
 from .shard import Request, Shard, best_offer, merge
 from .tickets import lowest_ticket, positions_of, score_of
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import check_count, check_number
 from ..pools import Pool, Rows
 from ..pools.affine import AS_GIVEN, Affine
+from ..pools.survey import MAX_SCORE
 from .kernel import Kernel
 
 
@@ -61,7 +62,7 @@ class _Gaussian:
         return np.exp(distances, out=distances)
 
     def squared_norms(self, rows: Rows) -> np.ndarray:
-        return np.where(self.affine.squared_norms(rows) < 1e38, 1.0, np.nan)
+        return np.where(self.affine.squared_norms(rows) < MAX_SCORE, 1.0, np.nan)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class _Custom:
         return values
 
     def squared_norms(self, rows: Rows) -> np.ndarray:
-        finite = np.flatnonzero(self.affine.squared_norms(rows) < 1e38)
+        finite = np.flatnonzero(self.affine.squared_norms(rows) < MAX_SCORE)
         norms = np.full(rows.shape[0], np.nan)
         for start in range(0, len(finite), 128):
             block = finite[start : start + 128]
@@ -147,7 +148,7 @@ def make_kernel(kernel: Any, pool: Pool, affine: Affine = AS_GIVEN) -> Kernel:
 
 def _median_distance(pool: Pool, affine: Affine) -> float:
     sample = pool.sample(300)
-    sample = sample[np.flatnonzero(affine.squared_norms(sample) < 1e38)]
+    sample = sample[np.flatnonzero(affine.squared_norms(sample) < MAX_SCORE)]
     distances = squared_distances(affine, sample, sample)
     apart = distances[distances > 1e-12 * distances.max(initial=0)]
     return float(np.median(apart)) if len(apart) else 1.0

@@ -8,8 +8,6 @@ import numpy as np
 from .._native.greedy import Shortlist
 from ..pools import Rows
 
-MAX_SCORE = 1e38
-
 
 class Round(NamedTuple):
     """The terms on which rows of a shortlist may be picked."""
@@ -53,24 +51,3 @@ class Metric(ABC):
     @abstractmethod
     def pick(self, rows: Rows, terms: Round) -> tuple[np.ndarray, np.ndarray]:
         """Pick greedily from a shortlist; return the picks' places in it, and their scores."""
-
-
-class BadRow(ValueError):
-    """A row holds NaN, infinity or values whose score would overflow."""
-
-    def __init__(self, position: int, name: str = "X") -> None:
-        super().__init__(position, name)
-        self.position, self.name = position, name
-
-    def __str__(self) -> str:
-        return (
-            f"row {self.position} of {self.name} holds NaN, infinity, or values that are too "
-            "large (its length must be under 1e19)"
-        )
-
-
-def check_scores(scores: np.ndarray, first: int = 0, name: str = "X") -> np.ndarray:
-    """Return the scores of consecutive rows if all are in range."""
-    if len(scores) and not scores.max() < MAX_SCORE:
-        raise BadRow(first + int(np.argmin(scores < MAX_SCORE)), name)
-    return scores

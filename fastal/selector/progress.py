@@ -16,7 +16,7 @@ class Bar:
         if not (progress is None or isinstance(progress, bool) or callable(progress)):
             raise ValueError(f"progress must be True, False, None or a function, not {progress!r}")
         self.progress, self.total = progress, total
-        self.due = time.monotonic() + (QUIET_SECONDS if progress is None else 0)
+        self.started = time.monotonic()
         self.bar: Any = None
 
     def __call__(self, done: int) -> None:
@@ -25,11 +25,15 @@ class Bar:
             self.progress(done)
         elif self.bar is not None:
             self.bar.update(done - self.bar.n)
-        elif self.progress is not False and time.monotonic() >= self.due:
-            if self.progress or "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty()):
-                from tqdm.auto import tqdm
+        elif self.progress or (self.progress is None and self._is_due()):
+            from tqdm.auto import tqdm
 
-                self.bar = tqdm(total=self.total, initial=done, unit=" picks", leave=False)
+            self.bar = tqdm(total=self.total, initial=done, unit=" picks", leave=False)
+
+    def _is_due(self) -> bool:
+        if time.monotonic() < self.started + QUIET_SECONDS:
+            return False
+        return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
     def __enter__(self) -> "Bar":
         return self

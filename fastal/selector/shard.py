@@ -6,9 +6,10 @@ import numpy as np
 
 from .._native.screen import Panel, Reader, Screen, best_tickets
 from ..pools import LocalPool, Rows
+from ..pools.survey import check_scores
 from ..threads import map_threads, serial_blas
 from .linear import LinearMetric
-from .metric import Metric, check_scores
+from .metric import Metric
 from .tickets import best_of, positions_of
 
 SPAN_VALUES = 2**23

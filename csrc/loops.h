@@ -1,0 +1,21 @@
+/* Inner loops that need a simd pragma, which Cython cannot write. */
+#include <stddef.h>
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+#define CLONED __attribute__((target_clones("avx2", "default"), unused))
+#else
+#define CLONED __attribute__((unused))
+#endif
+
+/* The largest weights[f][g] * (values[f] - values[g])^2, for g < f. */
+CLONED static double widest_gap(const double *values, const double *weights, ptrdiff_t size) {
+    double widest = 0;
+    for (ptrdiff_t f = 1; f < size; f++) {
+#pragma omp simd reduction(max : widest)
+        for (ptrdiff_t g = 0; g < f; g++) {
+            const double gap = values[f] - values[g], score = weights[f * size + g] * gap * gap;
+            widest = score > widest ? score : widest;
+        }
+    }
+    return widest;
+}

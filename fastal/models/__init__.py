@@ -1,0 +1,1 @@
+"""Standardising, fits and function classes. Nothing here knows who asked for a label."""

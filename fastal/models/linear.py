@@ -1,0 +1,85 @@
+"""The models with a linear design: Algorithm 1 itself, its kernel form, and our logistic form."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..pools import LocalPool, Pool, Rows
+from ..pools.affine import AS_GIVEN, Affine
+from ..selector.api import with_linear_metric
+from ..selector.driver import Selection
+from ..selector.kernel import Kernel
+from ..selector.metric import Metric
+from .glm import Table, fit_bounded_logistic, fit_ridge, fit_tuned_logistic
+from .nystrom import EXACT, KernelFeatures
+from .stage_model import Classifier, Lean, StageModel
+from .svm import fit_hard_margin
+
+
+class LinearModel(StageModel):
+    """P(y = 1) = (1 + ⟨w, x⟩) / 2, with ‖w‖ ≤ norm_bound."""
+
+    def __init__(self, pool: Pool, affine: Affine, norm_bound: float) -> None:
+        self.pool, self.affine, self.norm_bound = pool, affine, norm_bound
+        self.dimension = affine.width(pool.n_columns)
+
+    def width(self, level: int, delta: float) -> float:
+        events = 2 * level * (level + 1) * self.pool.n_rows
+        return math.sqrt(2 * math.log(events / delta)) + self.norm_bound
+
+    def with_metric(self, run: Callable[[Metric], Selection], pool: Pool, known: Rows) -> Selection:
+        return with_linear_metric(run, pool, pool.n_rows, known, affine=self.affine)
+
+    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
+        return self._lean(fit_ridge(Table(queried, self.affine), signs))
+
+    def separate(self, pseudo_labelled: Pool, signs: np.ndarray) -> Classifier | None:
+        weights = fit_hard_margin(pseudo_labelled, self.affine, signs)
+        return None if weights is None else Classifier(self._lean(weights), "a hard-margin SVM")
+
+    def fall_back(self, queried: Pool, signs: np.ndarray) -> Classifier:
+        weights = fit_tuned_logistic(queried, self.affine, signs)
+        return Classifier(self._lean(weights), "a logistic regression")
+
+    def _lean(self, weights: np.ndarray) -> Lean:
+        return partial(self.affine.times, weights=weights)
+
+
+class LogisticModel(LinearModel):
+    """P(y = 1) = 1 / (1 + exp(-⟨w, x⟩)), with ‖w‖ ≤ norm_bound. docs/algorithm.md has the proof."""
+
+    @cached_property
+    def slope(self) -> float:
+        """The sigmoid's least slope over the pool and every allowed w."""
+        longest = math.sqrt(self.pool.apply(self.affine.squared_norms).max())
+        return (2 * math.cosh(min(self.norm_bound * longest, 100) / 2)) ** -2
+
+    def width(self, level: int, delta: float) -> float:
+        d, t = self.affine.width(self.pool.n_columns), math.log(level * (level + 1) / delta)
+        noise = math.sqrt(d + 2 * math.sqrt(d * t) + 2 * t) / 2
+        return (noise / self.slope + self.norm_bound) / 2
+
+    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
+        table = Table(queried, self.affine)
+        logit = self._lean(fit_bounded_logistic(table, signs, self.slope, self.norm_bound))
+        return lambda rows: np.tanh(logit(rows) / 2)
+
+
+class KernelModel(LinearModel):
+    """The linear model in a kernel's feature space."""
+
+    def __init__(self, pool: Pool, kernel: Kernel, norm_bound: float, max_rank: int | None) -> None:
+        self.map = KernelFeatures(kernel, pool, max_rank)
+        features = LocalPool(self.map.of_pool, n_threads=getattr(pool, "n_threads", None))
+        super().__init__(features, AS_GIVEN, norm_bound)
+        self.dimension = None
+        if self.map.missed > EXACT:
+            self.caveat = (
+                f" within {features.n_columns} Nyström features, which miss up to "
+                f"{self.map.missed:.1e} of k(x, x)"
+            )
+
+    def features(self, rows: Rows) -> Rows:
+        return self.map(rows)

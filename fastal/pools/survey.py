@@ -1,0 +1,67 @@
+"""One pass over a pool that refuses bad rows and takes its fingerprint."""
+
+from functools import partial
+
+import numpy as np
+
+from .._native.screen import Reader
+from .base import Pool, Rows
+
+MAX_SCORE = 1e38
+"""The limit on a squared length, so that it fits in float32."""
+
+
+class BadRow(ValueError):
+    """A row holds NaN, infinity or values whose score would overflow."""
+
+    def __init__(self, position: int, name: str = "X") -> None:
+        super().__init__(position, name)
+        self.position, self.name = position, name
+
+    def __str__(self) -> str:
+        return (
+            f"row {self.position} of {self.name} holds NaN, infinity, or values that are too "
+            "large (its length must be under 1e19)"
+        )
+
+
+def check_scores(scores: np.ndarray, first: int = 0, name: str = "X") -> np.ndarray:
+    """Return the scores of consecutive rows if all are in range."""
+    if len(scores) and not scores.max() < MAX_SCORE:
+        raise BadRow(first + int(np.argmin(scores < MAX_SCORE)), name)
+    return scores
+
+
+def fingerprint(pool: Pool, name: str = "X") -> str:
+    """Hash every value and its place, whatever the container and type; refuse a bad row."""
+    keys = _scramble(np.arange(1, pool.n_columns + 1, dtype=np.uint64)) | np.uint64(1)
+    total, first = 0, 0
+    for hashes, n_good in pool.map(partial(_digest, keys=keys)):
+        if n_good < len(hashes):
+            raise BadRow(first + n_good, name)
+        hashes += _scramble(np.arange(first, first + len(hashes), dtype=np.uint64))
+        total += int(_scramble(hashes).sum())
+        first += len(hashes)
+    return f"{total % 2**64:016x}"
+
+
+def _digest(rows: Rows, keys: np.ndarray) -> tuple[np.ndarray, int]:
+    if isinstance(rows, np.ndarray):
+        hashes, squares = Reader(rows).digest(keys)
+    else:
+        rows = rows.astype(float)
+        rows.sum_duplicates()
+        entries, squares = Reader(rows.data[:, None]).digest(np.ones(1, np.uint64))
+        running = np.concatenate([np.zeros(1, np.uint64), (entries * keys[rows.indices]).cumsum()])
+        hashes = np.diff(running[rows.indptr])
+        squares = type(rows)((squares, rows.indices, rows.indptr), rows.shape).sum(axis=1)
+    good = squares < MAX_SCORE
+    return hashes, len(good) if good.all() else int(good.argmin())
+
+
+def _scramble(values: np.ndarray) -> np.ndarray:
+    """Mix the bits of each value, as SplitMix64 does. Saved fingerprints depend on this."""
+    values = values * np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> np.uint64(31)
