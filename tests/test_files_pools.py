@@ -75,7 +75,7 @@ def test_sparse_npz(tmp_path, kind):
         ({"a": X[:0]}, {}, r"shape \(0, 2\)"),
         ({"a": X * 1j}, {}, "complex128"),
         ({"a": X.astype(object)}, {}, "pickled"),
-        ({"a": X}, {"labelled": True}, "Name the label column"),
+        ({"a": X}, {"labelled": True}, "Name it with --label-column"),
         ({"a": X, "y": [1, 2]}, {"labelled": True}, "one value for each row"),
         ({"a": X, "id": [7, 8, 7]}, {"id_column": "id"}, "row 2: id '7' is also on row 0"),
     ],

@@ -6,23 +6,33 @@ exports are parsed apart and then checked by the same code. pandas, SciPy and py
 imported only for the pool formats that need them.
 """
 
-from .answers import Answer, Answers, holds_labels, read_answers
-from .items import Items, read_items
+from ._text import FilePath, MissingName, listing, refuse
+from .answers import Answer, Answers, find_row, holds_labels, read_answers
+from .items import Items, read_classes, read_items, read_labels
 from .labelstudio import labelling_config, write_tasks
 from .pools import Pool, read_pool
-from .sheets import write_batch, write_predictions
+from .sheets import holds_notes, write_batch, write_picks, write_predictions
 
 __all__ = [
     "Answer",
     "Answers",
+    "FilePath",
     "Items",
+    "MissingName",
     "Pool",
+    "find_row",
     "holds_labels",
+    "holds_notes",
     "labelling_config",
+    "listing",
     "read_answers",
+    "read_classes",
     "read_items",
+    "read_labels",
     "read_pool",
+    "refuse",
     "write_batch",
+    "write_picks",
     "write_predictions",
     "write_tasks",
 ]

@@ -37,10 +37,10 @@ def match_labels(
             close = difflib.get_close_matches(key, known, n=1)
             hint = f"Did you mean {listing(known[close[0]])}?" if close else ""
             hint = hint or f"The classes are {listing(exact)}."
-            refused[text] = f"is not a class. {hint} Correct it, or add it as a new class."
+            refused[text] = f"is not a class. {hint} Correct it, or accept it with --allow-new."
         elif twin := next((other for other in known if _one_slip_apart(key, other)), None):
             refused[text] = (
-                f"looks like a slip for {listing(known[twin])}. Correct it, or name it as a class."
+                f"looks like a slip for {listing(known[twin])}. Correct it, or add it with --class."
             )
         else:
             name = re.sub(r"\A(-?\d+)\.0+\Z", r"\1", text)

@@ -61,7 +61,7 @@ def read_frame(
     free = [i for i in range(len(names)) if i not in taken]
     if lists[1:]:
         found = listing(names[i] for i in lists)
-        raise ValueError(f"{path} has several list columns: {found}. Name the one to use.")
+        raise ValueError(f"{path} has several list columns: {found}. Name one with --array.")
     if (array and not lists) or not set(text) <= set(columns):
         raise ValueError(f"{path}: only the features can be a list column, and named as the array.")
     if lists:
@@ -71,8 +71,8 @@ def read_frame(
         aside |= {i for i in free[:1] if _counts_rows(columns[i])}
         if {"x", "y"} <= {fold(names[i]) for i in free} and find("y") not in kept:
             raise ValueError(
-                f"{path}: column 'y' could be a coordinate or the labels. Keep it as a feature, "
-                "ignore it, or name it as the label column."
+                f"{path}: column 'y' could be a coordinate or the labels. Use it as a feature "
+                "with --keep y, or leave it out with --ignore y."
             )
         used = [i for i in free if i in kept or i not in aside]
         if not used:
@@ -112,8 +112,8 @@ def _numbers(path: FilePath, name: str, values: pd.Series, places: Places) -> np
         value = values.iloc[row]
         what = "has no value" if pd.isna(value) else f"holds {listing([value])}, not a number"
         raise ValueError(
-            f"{path}, {places()[row]}: column {name!r} {what}. Correct it, ignore the column, "
-            "or name it as the id or label column."
+            f"{path}, {places()[row]}: column {name!r} {what}. Correct it, or leave the column "
+            "out with --ignore."
         )
     return numbers.to_numpy()
 

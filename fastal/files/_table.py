@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from ._text import FilePath, fold, listing, reading, refuse
+from ._text import FilePath, MissingName, fold, listing, reading, refuse
 
 # Commas come last: they also turn up inside the cells of the other kinds.
 SEPARATORS = "\t;|,"
@@ -83,7 +83,7 @@ def find_column(path: FilePath, names: Sequence[str], name: str) -> int:
     """Return the position of the one column of this name, in any letter case."""
     found = [i for i, other in enumerate(names) if fold(other) == fold(name)]
     if not found:
-        raise ValueError(f"{path} has no column {name!r}. Its columns are {listing(names)}.")
+        raise MissingName(f"{path} has no column {name!r}. Its columns are {listing(names)}.")
     if found[1:]:
         raise ValueError(f"{path} has {len(found)} columns called {name!r}. Rename all but one.")
     return found[0]

@@ -10,6 +10,10 @@ from typing import TextIO
 FilePath = str | os.PathLike[str]
 
 
+class MissingName(ValueError):
+    """A file has no column or array of the name that was asked for."""
+
+
 @contextmanager
 def reading(path: FilePath) -> Iterator[TextIO]:
     """Open UTF-8 text, with or without a byte-order mark."""
@@ -27,6 +31,7 @@ def writing(target: FilePath | TextIO, encoding: str = "utf-8") -> Iterator[Text
     """Write to a stream, or to a file that appears whole or not at all."""
     if not isinstance(target, str | os.PathLike):
         yield target
+        target.flush()
         return
     if os.path.exists(target) and not os.path.isfile(target):  # never replace a pipe or a device
         with open(target, "w", encoding="utf-8") as stream:

@@ -98,7 +98,7 @@ def read_answers(
         if label in refused:
             times = f" (used {typed[label]} times)" if typed[label] > 1 else ""
             problems.append(f"{place}: label {label!r}{times} {refused.pop(label)}")
-        if found := _find_row(text, ids):
+        if found := find_row(text, ids):
             by_row[found].append(Answer(*found, SKIP if skipped else meaning.get(label), place))
         elif text.strip():
             problems.append(
@@ -117,7 +117,9 @@ def read_answers(
             (answers.skipped if skips else answers.blank).append((skips or given)[0])
         elif ranked[1:] and not majority:
             sides = " and ".join(f"{str(one.label)!r} on {one.place}" for one in votes)
-            problems.append(f"id {votes[0].id!r}: labelled {sides}. Keep one, or take a vote.")
+            problems.append(
+                f"id {votes[0].id!r}: labelled {sides}. Keep one, or take a vote with --majority."
+            )
         elif ranked[1:] and ranked[0][1] == ranked[1][1]:
             answers.tied.append(votes[0]._replace(label=None))
         else:
@@ -158,7 +160,7 @@ def _entries(path: FilePath, label_column: str) -> list[Entry]:
     return [entry._replace(label=entry.label.strip()) for entry in entries]
 
 
-def _find_row(text: str, ids: Ids) -> tuple[int, str] | None:
+def find_row(text: str, ids: Ids) -> tuple[int, str] | None:
     """Look an id up without our apostrophe, then as it stands, then without a `.0`."""
     bare = text.strip()
     whole = re.sub(r"\A(\d+)\.0+\Z", r"\1", bare)

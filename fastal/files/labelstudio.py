@@ -57,7 +57,7 @@ def labelling_config(columns: Sequence[str], classes: Iterable[Any]) -> str:
         alias = {"alias": name} if "$" in name else {}
         add(choices, "Choice", {"value": name.replace("$", "＄"), **alias})
     if len(choices) == 0:
-        raise ValueError("Label Studio needs the classes to offer. Name them first.")
+        raise ValueError("Label Studio needs the classes to offer. Name them with --class.")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
 
@@ -100,7 +100,7 @@ def _find_control(path: FilePath, tasks: list[dict], control: str) -> str:
         return names[0]
     raise ValueError(
         f"{path} has no choices called {control!r}. "
-        + (f"Name one of {listing(names)} as the label column." if names else "Use <Choices>.")
+        + (f"Name one of {listing(names)} with --label-column." if names else "Use <Choices>.")
     )
 
 

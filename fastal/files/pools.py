@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._table import check_ids
-from ._text import FilePath, fold, listing
+from ._text import FilePath, MissingName, fold, listing
 
 LABEL_NAMES = {"y", "label", "labels", "class", "target", "category", "outcome"}
 
@@ -94,7 +94,7 @@ def usual_label(path: FilePath, names: Sequence[str]) -> str:
     if len(found) != 1:
         raise ValueError(
             f"{path}: cannot tell which of {listing(found or names)} holds the labels. "
-            "Name the label column."
+            "Name it with --label-column."
         )
     return found[0]
 
@@ -113,7 +113,7 @@ def _read_numpy(
 
     def member(name: str) -> np.ndarray:
         if name not in archive.files:
-            raise ValueError(f"{path} has no array {name!r}. It has {listing(archive.files)}.")
+            raise MissingName(f"{path} has no array {name!r}. It has {listing(archive.files)}.")
         return np.asarray(load(archive.get, name))
 
     def column(name: str) -> np.ndarray:
@@ -128,9 +128,9 @@ def _read_numpy(
     archive = load(np.load, path, mmap_mode="r", allow_pickle=False)
     if isinstance(archive, np.ndarray):
         if array or id_name or label_name or labelled:
-            raise ValueError(
+            raise MissingName(
                 f"{path} is a single array with no names, ids or labels. Use an .npz file, "
-                "such as np.savez(path, X=X, y=y)."
+                "such as np.savez(path, X=X, y=y), or give ids and labels in a table with --items."
             )
         return Pool(archive)
     with archive:
@@ -156,7 +156,7 @@ def _only_matrix(path: FilePath, ranks: dict[str, int], *others: str | None) -> 
     if not found:
         raise ValueError(f"{path} has no 2-D array of features, only {listing(ranks)}.")
     if found[1:]:
-        raise ValueError(f"{path} has several 2-D arrays: {listing(found)}. Name the one to use.")
+        raise ValueError(f"{path} has several 2-D arrays: {listing(found)}. Name one with --array.")
     return found[0]
 
 

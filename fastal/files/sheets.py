@@ -88,6 +88,21 @@ def write_predictions(
     _write(target, PREDICTION_COLUMNS, zip(ids, labels, shares, source, strict=True), "utf-8")
 
 
+def write_picks(
+    target: FilePath | TextIO, ids: Iterable[Any], diversity: Iterable[float], *, raw: bool = False
+) -> None:
+    """Write a table of id and diversity.
+
+    Parameters
+    ----------
+    target, ids, raw
+        As for `write_predictions`.
+    diversity : array-like
+    """
+    ids = _plain(ids) if raw else map(_guard_id, _plain(ids))
+    _write(target, ["id", "diversity"], zip(ids, _plain(diversity), strict=True), "utf-8")
+
+
 def sheet_entries(path: FilePath, label_column: str) -> Iterator[Entry]:
     """Yield the id and the label of each row of a sheet."""
     table = open_table(path, TASK_ID, label_column)
@@ -102,6 +117,32 @@ def sheet_entries(path: FilePath, label_column: str) -> Iterator[Entry]:
     key, label = (find_column(path, table.header, name) for name in (id_column, label_column))
     for line, cells in table.rows():
         yield Entry(f"line {line}", cells[key], cells[label])
+
+
+def holds_notes(path: FilePath, columns: Sequence[str]) -> bool:
+    """Tell whether a sheet's unlabelled rows have text in a column that someone added.
+
+    Parameters
+    ----------
+    path : path
+        The text may be labels in the wrong place.
+    columns : sequence of str
+        The item's columns, as given to `write_batch`.
+
+    Returns
+    -------
+    bool
+        False too if the file is not a sheet.
+    """
+    own = {"id", "label", *(fold(_guard_text(name)) for name in item_names(columns))}
+    try:
+        table = open_table(path, "id", "label")
+        label = find_column(path, table.header, "label")
+        added = [i for i, name in enumerate(table.header) if fold(name) not in own]
+        rows = table.rows() if added and table.header != PREDICTION_COLUMNS else ()
+        return any(cells[i].strip() for _, cells in rows if not cells[label].strip() for i in added)
+    except ValueError:
+        return False
 
 
 def item_names(columns: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import repeat
@@ -24,7 +25,7 @@ _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL, checksum TEXT NOT NULL)",
     "CREATE TABLE events (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, rows BLOB NOT NULL,"
     " codes BLOB NOT NULL, details TEXT NOT NULL, time REAL NOT NULL)",
-    "CREATE TABLE items (position INTEGER PRIMARY KEY, id, cells TEXT)",
+    "CREATE TABLE items (position INTEGER PRIMARY KEY, id, cells TEXT, crc INTEGER NOT NULL)",
 )
 
 
@@ -36,12 +37,13 @@ class Store:
 
     def get(self, key: str) -> Any:
         """Read a value, or None if it was never set."""
-        query = "SELECT value, checksum FROM meta WHERE key = ?"
-        for value, checksum in self.connection.execute(query, (key,)):
-            if _checksum(key, value) != checksum:
-                raise self.damaged(f"its {key} fails its checksum")
-            return json.loads(value)
-        return None
+        # Every row is checked, or a damaged key would pass for one that was never set.
+        values = {}
+        for name, value, checksum in self.connection.execute("SELECT * FROM meta"):
+            if _checksum(name, value) != checksum:
+                raise self.damaged(f"its entry {name!r} fails its checksum")
+            values[name] = value
+        return json.loads(values.get(key, "null"))
 
     def require(self, key: str) -> Any:
         """Read a value that every campaign has."""
@@ -96,7 +98,8 @@ class Store:
     def write_items(self, ids: Sequence[int | str], cells: Sequence[str] | None = None) -> None:
         """Store each row's id, and perhaps some text to show with it."""
         records = zip(range(len(ids)), ids, cells or repeat(None), strict=False)
-        self.connection.executemany("INSERT INTO items VALUES (?, ?, ?)", records)
+        checked = ((*record, _crc(record)) for record in records)
+        self.connection.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", checked)
         self.connection.execute("CREATE UNIQUE INDEX item_ids ON items (id)")
         self.set("ids", _checksum(json.dumps(list(ids))))
 
@@ -106,6 +109,23 @@ class Store:
         if (_checksum(json.dumps(ids, default=repr)) if ids else None) != self.get("ids"):
             raise self.damaged("its ids fail their checksum")
         return ids or None
+
+    def item(self, position: int) -> tuple[int | str, str | None]:
+        """Read one row's id and text, if ids were stored."""
+        query = "SELECT * FROM items WHERE position = ?"
+        record = self.connection.execute(query, (position,)).fetchone()
+        if not record or _crc(record[:3]) != record[3]:
+            raise self.damaged(f"its item {position} fails its checksum")
+        return record[1:3]
+
+    def position(self, id_: int | str) -> int | None:
+        """Find the row that has a stored id, without reading the others."""
+        query = "SELECT position FROM items WHERE id = ?"
+        for (position,) in self.connection.execute(query, (id_,)):
+            if self.item(position)[0] != id_:
+                raise self.damaged(f"its index of ids is wrong about {id_!r}")
+            return position
+        return None
 
     def damaged(self, cause: object) -> ValueError:
         """Make the error for a damaged file."""
@@ -130,7 +150,7 @@ def open_store(
             store = Store(connection, path)
             # EXTRA also syncs the folder, so that a commit outlasts a power cut.
             connection.execute("PRAGMA synchronous = EXTRA")
-            connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+            _begin(connection, "BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
             _check_format(store, create=mode == "create")
             yield store
             connection.execute("COMMIT")
@@ -139,6 +159,19 @@ def open_store(
         if cause in ("BUSY", "CANTOPEN", "FULL", "IOERR", "PERM", "READONLY"):
             raise OSError(f"cannot use {path}, which is unchanged: {error}") from None
         raise ValueError(f"{path} is damaged or is not a fastal campaign: {error}") from None
+
+
+def _begin(connection: sqlite3.Connection, statement: str) -> None:
+    """Wait for other writers a second at a time, since SQLite's own wait is deaf to Ctrl-C."""
+    connection.execute("PRAGMA busy_timeout = 1000")
+    for seconds_left in reversed(range(WAIT_SECONDS)):
+        try:
+            connection.execute(statement)
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY" or not seconds_left:
+                raise
+    connection.execute(f"PRAGMA busy_timeout = {1000 * WAIT_SECONDS}")
 
 
 def _check_format(store: Store, create: bool) -> None:
@@ -167,9 +200,14 @@ def literal(value: Any) -> str:
     raise ValueError(f"only labels that are text, numbers, booleans or tuples can be saved: {text}")
 
 
+def _crc(record: tuple[Any, ...]) -> int:
+    # Unlike repr, ascii does not depend on the Unicode version that Python knows.
+    return zlib.crc32(ascii(record).encode())
+
+
 def _checksum(*parts: Any) -> str:
     digest = hashlib.sha256()
     for part in parts:
-        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+        digest.update(part if isinstance(part, bytes) else ascii(part).encode())
         digest.update(b"\0")
     return digest.hexdigest()

@@ -1,0 +1,115 @@
+"""Where a pool's file is, and how to read it, here or on a cluster."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import files
+from ..learners.storage import Store
+
+CHUNK_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class PoolFile:
+    """A pool's path, and the options of `files.read_pool` that choose its features.
+
+    Attributes
+    ----------
+    path : Path or None
+        None stands for the pool that a campaign remembers.
+    array, id_column, ignore, keep
+        As for `files.read_pool`.
+    on_cluster : bool
+        Have the workers of the current Dask client read the rows, from the same absolute path.
+    """
+
+    path: Path | None = None
+    array: str | None = None
+    id_column: str | None = None
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    on_cluster: bool = False
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self).items() if v and k not in ("path", "on_cluster")}
+
+    def read(self, **options: Any) -> files.Pool:
+        """Read the pool, with any further options of `files.read_pool`."""
+        if self.path is None:
+            raise ValueError("The pool's file is not known. Name it with --pool.")
+        if self.on_cluster and self.path.suffix.lower() != ".npy":
+            raise ValueError(f"--scheduler needs a .npy pool, which {self.path} is not.")
+        pool = files.read_pool(self.path, **self._options, **options)
+        if self.on_cluster:
+            return replace(pool, features=_on_workers(self.path.resolve(), pool.features))
+        return pool
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Make an error about a row of "X" name the file instead."""
+        from ..pools.survey import BadRow
+
+        try:
+            yield
+        except BadRow as error:
+            raise BadRow(error.position, str(self.path)) from None
+
+    def remember(self, store: Store) -> None:
+        """Note the path both ways, so that the campaign can move with its pool or without it."""
+        assert self.path is not None
+        absolute = self.path.parent.resolve() / self.path.name
+        relative = os.path.relpath(absolute, store.path.resolve().parent)
+        store.set("pool", {"paths": [relative, str(absolute)], "options": self._options})
+
+    def places(self, store: Store) -> list[Path]:
+        """List where a campaign's pool may be, the likeliest place first."""
+        saved = (store.get("pool") or {}).get("paths", [])
+        return [self.path] if self.path else [store.path.resolve().parent / path for path in saved]
+
+    def completed(self, store: Store) -> "PoolFile":
+        """Fill in what was not given from what a campaign remembers."""
+        saved, places = store.get("pool"), self.places(store)
+        if saved is None:
+            return self
+        path = self.path or next(filter(Path.exists, places), None)
+        if path is None:
+            raise FileNotFoundError(
+                f"The pool of {store.path} is no longer at {places[-1]}. Name it with --pool."
+            )
+        options = saved["options"] if path.suffix == Path(saved["paths"][0]).suffix else {}
+        return replace(self, path=path, **options | self._options)
+
+
+def _on_workers(path: Path, mapped: np.ndarray) -> Any:
+    from dask import array, delayed
+    from distributed import get_client
+
+    n_threads = sum(get_client().nthreads().values())
+    if not n_threads:
+        raise ValueError("The scheduler has no workers. Start some with `dask worker`.")
+    # A multiple of the number of threads gives them equal shares.
+    n_chunks = n_threads * -(-mapped.nbytes // (CHUNK_BYTES * n_threads))
+    step = -(-len(mapped) // n_chunks)
+    chunks = [
+        array.from_delayed(
+            delayed(_read_rows)(path, mapped.shape, start, start + step),
+            mapped[start : start + step].shape,
+            mapped.dtype,
+        )
+        for start in range(0, len(mapped), step)
+    ]
+    return array.concatenate(chunks)
+
+
+def _read_rows(path: Path, shape: tuple[int, ...], start: int, stop: int) -> np.ndarray:
+    mapped = files.read_pool(path).features
+    if mapped.shape != shape:
+        raise ValueError(f"A worker's {path} has the shape {mapped.shape}, not {shape}.")
+    return np.array(mapped[start:stop], order="C")

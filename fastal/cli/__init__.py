@@ -1,0 +1,59 @@
+"""The ``fastal`` command: it parses arguments, calls the library and words the result.
+
+Commands import the library when they run, so that ``--help`` and ``status`` start quickly.
+"""
+
+import errno
+from typing import Any
+
+import click
+
+from . import campaign, tools
+
+_EXTRAS = {"dask": "dask", "distributed": "dask", "matplotlib": "plot"}
+
+
+class _Commands(click.Group):
+    """Lists commands in the order of use, and turns users' mistakes into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        except ModuleNotFoundError as error:
+            package = str(error.name).partition(".")[0]
+            if package not in _EXTRAS:
+                raise
+            message = f"This needs {package}. Install 'fastal[{_EXTRAS[package]}]'."
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # click ends quietly
+                raise
+            message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        except MemoryError as error:
+            message = f"Out of memory. {error}"
+        except ValueError as error:
+            message = str(error)
+        raise click.ClickException(message)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*campaign.COMMANDS, *tools.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="fastal")
+def main() -> None:
+    """Choose which rows to label next, and get labels for the rest.
+
+    \b
+      fastal init work.db --pool pool.npy --items texts.csv --class spam --class ham
+      fastal ask work.db -n 100 -o batch.csv    # then fill in the label column
+      fastal tell work.db batch.csv
+      fastal status work.db
+      fastal predict work.db -o labels.csv
+    """  # noqa: D301 - \b keeps click from rewrapping
