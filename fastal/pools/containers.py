@@ -21,8 +21,10 @@ def as_matrix(X: Any, name: str = "X") -> Rows:
     """Return a two-dimensional real array, dense or CSR, that shares memory where it can."""
     if type(X) is not np.ndarray:
         X = _unwrap(X, name)
-    if X.dtype.kind in "OUST" and X.ndim == 2:
-        X = _stack([_numbers(X[:, j], j, name) for j in range(X.shape[1])], len(X))
+    if X.dtype.kind in "OUST" and X.ndim in (1, 2):
+        columns = X.T if X.ndim == 2 else [X]
+        numbers = [_numbers(values, j, name) for j, values in enumerate(columns)]
+        X = _stack(numbers, len(X)) if X.ndim == 2 else numbers[0]
     check_layout(X, name)
     return X
 
@@ -44,27 +46,31 @@ def _unwrap(X: Any, name: str) -> Rows:
     if "scipy" in libraries:
         from scipy.sparse import csr_array
 
+        check_layout(X, name)
         return csr_array(X)
-    if "torch" in libraries:
+    if "torch" in libraries and hasattr(X, "detach"):
         if X.device.type != "cpu" or "sparse" in str(X.layout):
             raise ValueError(f"{name} must be a dense tensor on the CPU")
-        # NumPy has no bfloat16.
-        return (X.detach().float() if str(X.dtype) == "torch.bfloat16" else X.detach()).numpy()
+        # NumPy has no bfloat16, and no 8-bit floats.
+        is_foreign = str(X.dtype).startswith(("torch.bfloat", "torch.float8"))
+        return (X.detach().float() if is_foreign else X.detach()).numpy()
     if "pandas" in libraries and X.ndim == 2:
-        if X.shape[1] and all(hasattr(kind, "fill_value") for kind in X.dtypes):
+        kinds = set(X.dtypes)
+        if kinds and all(map(_leaves_out_zeros, kinds)):
             return _unwrap(X.sparse.to_coo(), name)
-        if len(set(X.dtypes)) == 1 and X.dtypes.iloc[0].kind in "biuf" and X.values.dtype != object:
+        if all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
             return X.to_numpy()
-        columns = [(label, column.to_numpy(na_value=np.nan)) for label, column in X.items()]
+        columns = list(X.items())
+    elif "polars" in libraries and hasattr(X, "collect"):
+        raise ValueError(f"{name} is a lazy frame; collect it first")
     elif "polars" in libraries and hasattr(X, "columns"):
-        if all(kind.is_numeric() and not kind.is_decimal() for kind in X.dtypes):
+        if all(kind.is_float() or kind.is_integer() for kind in X.dtypes):
             return X.to_numpy()
-        columns = [(column.name, column.to_numpy()) for column in X.get_columns()]
+        columns = [(column.name, column) for column in X.get_columns()]
     elif "pyarrow" in libraries and hasattr(X, "column_names"):
-        columns = [(label, _arrow_values(X[label])) for label in X.column_names]
+        columns = list(zip(X.column_names, X.columns, strict=True))
     elif libraries & {"pandas", "polars", "pyarrow"}:
-        values = _arrow_values(X) if "pyarrow" in libraries else X.to_numpy()
-        return _numbers(values, getattr(X, "name", None) or 0, name)
+        return _column(X, getattr(X, "name", None) or 0, name)
     elif np.ma.is_masked(X):
         row = np.argwhere(np.ma.getmaskarray(X))[0, 0]
         raise ValueError(f"row {row} of {name} has a masked value")
@@ -73,7 +79,28 @@ def _unwrap(X: Any, name: str) -> Rows:
             return np.asarray(X)
         except ValueError as error:
             raise ValueError(f"the rows of {name} differ in length") from error
-    return _stack([_numbers(values, label, name) for label, values in columns], len(X))
+    return _stack([_column(column, label, name) for label, column in columns], len(X))
+
+
+def _leaves_out_zeros(kind: Any) -> bool:
+    # pandas marks the absent entries of a SciPy matrix with NaN, and reads them back as zeros.
+    fill = getattr(kind, "fill_value", None)
+    return isinstance(fill, int | float | np.number) and (fill == 0 or fill != fill)
+
+
+def _column(column: Any, label: Any, name: str) -> np.ndarray:
+    """Read a pandas, Polars or Arrow column, with NaN for a missing value."""
+    libraries = library_of(column)
+    kind = column.type if "pyarrow" in libraries else column.dtype
+    if str(kind).lower().startswith(("categor", "dictionary", "enum")):
+        raise ValueError(_advice(label, name, "holds categories"))
+    if "pyarrow" in libraries:
+        values = _arrow_values(column)
+    elif "pandas" in libraries and kind.kind in "biufO" and column.hasnans:
+        values = column.to_numpy(object if kind.kind == "O" else float, na_value=np.nan)
+    else:
+        values = column.to_numpy()
+    return _numbers(values, label, name)
 
 
 def _arrow_values(column: Any) -> np.ndarray:
@@ -87,28 +114,27 @@ def _arrow_values(column: Any) -> np.ndarray:
     return column.to_numpy(zero_copy_only=False)
 
 
+def _advice(label: Any, name: str, fault: str) -> str:
+    return f"column {label!r} of {name} {fault}; drop it, or encode it as numbers"
+
+
 def _numbers(values: np.ndarray, label: Any, name: str) -> np.ndarray:
     """Read one column, whose cells are numbers or equally long lists of numbers."""
     if values.dtype.kind in "biuf":
         return values
-    cells: list[Any] = values.tolist() if values.dtype.kind in "OUST" else []
-    text = next((cell for cell in cells if isinstance(cell, str | bytes)), None)
-    if text is not None and values.dtype.kind != "O":
-        text = next((cell for cell in cells if not _reads_as_number(cell)), None)
+    if values.dtype.kind not in "OUST":
+        raise ValueError(_advice(label, name, f"holds {values.dtype} values"))
+    cells: list[Any] = values.tolist()
+    texts = (cell for cell in cells if isinstance(cell, str | bytes))
+    text = next((t for t in texts if values.dtype == object or not _reads_as_number(t)), None)
     if text is not None:
-        raise ValueError(
-            f"column {label!r} of {name} holds text, such as {text[:40]!r}; "
-            "drop it, or encode it as numbers"
-        )
+        raise ValueError(_advice(label, name, f"holds text, such as {text[:40]!r}"))
+    is_nested = bool(cells) and isinstance(cells[0], np.ndarray) and cells[0].dtype == np.float32
     try:
-        if values.dtype.kind in "OUST":
-            is_nested = bool(cells) and isinstance(cells[0], np.ndarray)
-            return np.array(cells, cells[0].dtype if is_nested else float)
+        return np.array(cells, np.float32 if is_nested else float)
     except (TypeError, ValueError):
-        pass
-    raise ValueError(
-        f"column {label!r} of {name} must hold real numbers, or equally long lists of them"
-    )
+        fault = "holds neither real numbers nor equally long lists of them"
+        raise ValueError(_advice(label, name, fault)) from None
 
 
 def _reads_as_number(text: str | bytes) -> bool:

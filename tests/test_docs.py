@@ -1,0 +1,52 @@
+"""The examples in the README, the docs and the docstrings all run."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import fastal
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+MODULES = [
+    importlib.import_module(module.name)
+    for module in pkgutil.walk_packages(fastal.__path__, "fastal.")
+    if not module.name.endswith("__main__")
+]
+DOCTESTS = [
+    test for module in MODULES for test in doctest.DocTestFinder().find(module) if test.examples
+]
+
+
+@pytest.fixture(autouse=True)
+def in_a_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_page(page):
+    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
+    blocks = list(BLOCK.finditer(text))
+    assert len(blocks) == text.count("```python")
+    for block in blocks:
+        # Padding makes a traceback give the page's own line numbers.
+        source = "\n" * text.count("\n", 0, block.start(1)) + textwrap.dedent(block[1])
+        try:
+            exec(compile(source, page, "exec"), namespace)
+        except ModuleNotFoundError as error:
+            if error.name != "torch":
+                raise
+            pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("test", DOCTESTS, ids=lambda test: test.name)
+def test_docstring(test):
+    assert not doctest.DocTestRunner(verbose=False).run(test).failed
