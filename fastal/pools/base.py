@@ -1,7 +1,7 @@
 """The operations that every kind of pool provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 Rows: TypeAlias = Any
 """A two-dimensional NumPy array of any real type, or a SciPy CSR array."""
 
-Visit: TypeAlias = Callable[[Callable[[list[Any]], Any]], list[Any]]
-"""Calls a function on each machine's list of states, and returns one result a machine."""
+Visit: TypeAlias = Callable[[Callable[[Iterable[Any]], Any]], list[Any]]
+"""Calls a function on each group of states that lie together, and returns its results."""
 
 
 class Pool(ABC):

@@ -1,6 +1,8 @@
 """Pools whose rows stay on the workers of a Dask cluster."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ class Part(NamedTuple):
     """One chunk of the array, and which of its rows are in the pool."""
 
     block: Future
+    team: int  # a task costs milliseconds, so the parts of one worker thread share each task
     positions: np.ndarray | None
     n_rows: int
 
@@ -43,81 +46,89 @@ class DaskPool(Pool):
                 f"{name} is a Dask array, so it needs a distributed.Client; start one first"
             ) from None
         X = client.persist(X.rechunk({1: -1}) if len(X.chunks[1]) > 1 else X)
-        blocks = {future.key: future for future in futures_of(X)}
-        ordered = [blocks[key] for (key,) in X.__dask_keys__()]
-        sizes = X.chunks[0]
-        if np.isnan(X.shape[0]):
-            sizes = client.gather(client.map(len, ordered))
-        parts = [Part(block, None, size) for block, size in zip(ordered, sizes, strict=True)]
+        by_key = {future.key: future for future in futures_of(X)}
+        blocks = [by_key[key] for (key,) in X.__dask_keys__()]
+        sizes = client.gather(client.map(len, blocks)) if np.isnan(X.shape[0]) else X.chunks[0]
+        parts = [
+            Part(block, team, None, size)
+            for block, team, size in zip(blocks, _teams(client, blocks), sizes, strict=True)
+        ]
         return cls(client, parts, np.empty((0, X.shape[1]), X.dtype))
 
-    def _split(self, positions: np.ndarray) -> list[Part]:
-        """Divide sorted positions among the parts."""
+    def _at(self, positions: np.ndarray) -> "DaskPool":
         parts = []
         pieces = np.split(positions, positions.searchsorted(self.firsts[1:-1]))
         for part, first, piece in zip(self.parts, self.firsts, pieces, strict=False):
             own = piece - first if part.positions is None else part.positions[piece - first]
-            parts.append(Part(part.block, own, len(own)))
-        return parts
+            parts.append(part._replace(positions=own, n_rows=len(own)))
+        return DaskPool(self.client, parts, self.no_rows)
 
     def subset(self, positions: np.ndarray) -> "DaskPool":
-        if len(positions) == self.n_rows:
-            return self
-        return DaskPool(self.client, self._split(positions), self.no_rows)
+        return self if len(positions) == self.n_rows else self._at(positions)
 
     def take(self, positions: np.ndarray) -> Rows:
         order = np.argsort(positions)
-        found = DaskPool(self.client, self._split(positions[order]), self.no_rows).map(np.asarray)
-        return np.concatenate(found)[np.argsort(order)]
+        return self._at(positions[order]).apply(np.asarray)[np.argsort(order)]
 
     def map(self, function: Callable[[Rows], Any], width: int = 0) -> list[Any]:
         if not self.parts:
             return [function(self.no_rows)]
-        results = self.client.gather(self._on_parts(lambda pool, _: pool.map(function, width)))
-        return [result for chunks in results for result in chunks]
-
-    def _on_parts(self, function: Callable[[LocalPool, int], Any]) -> list[Future]:
-        return [
-            self.client.submit(_on_part, function, part.block, part.positions, first, pure=False)
-            for part, first in zip(self.parts, self.firsts.tolist(), strict=False)
-        ]
+        futures = self._on_teams(_states, lambda pool, first: (first, pool.map(function, width)))
+        by_first = dict(pair for team in self.client.gather(futures) for pair in team)
+        return [result for first in sorted(by_first) for result in by_first[first]]
 
     def distribute(self, make_state: Callable[[LocalPool, int], Any]) -> Visit:
-        # Dask remakes a lost state from its block. A fresh state is slower, but never wrong.
-        states = self._on_parts(make_state)
-        groups: list[list[Future]] = []
-        known_workers: set[str] = set()
+        teams = self._on_teams(_KeptStates, make_state)
+        return lambda function: self.client.gather(self.client.map(function, teams, pure=False))
 
-        def visit(function: Callable[[list[Any]], Any]) -> list[Any]:
-            nonlocal groups, known_workers
-            workers = (
-                set(self.client.scheduler_info(n_workers=-1)["workers"])
-                if not groups
-                else known_workers
+    def _on_teams(self, task: Callable[..., Any], make_state: Any) -> list[Future]:
+        teams = defaultdict(list)
+        for part, first in zip(self.parts, self.firsts.tolist(), strict=False):
+            teams[part.team].append((part.block, (part.positions, first)))
+        futures = []
+        for members in teams.values():
+            blocks, places = zip(*members, strict=True)
+            futures.append(
+                self.client.submit(partial(task, make_state, places), *blocks, pure=False)
             )
-            if not groups:
-                groups, known_workers = self._by_thread(states), workers
-            return self.client.gather(self.client.map(function, groups, pure=False))
-
-        return visit
-
-    def _by_thread(self, states: list[Future]) -> list[list[Future]]:
-        """Group the states into one task for each worker thread, since tasks cost milliseconds."""
-        wait(states)
-        for state in states:
-            if state.status == "error":
-                state.result()
-        holders, n_threads = self.client.who_has(states), self.client.nthreads()
-        groups: dict[tuple[str, int], list[Future]] = {}
-        counts: dict[str, int] = {}
-        for state in states:
-            worker = min(holders.get(state.key) or [""])
-            counts[worker] = counts.get(worker, -1) + 1
-            groups.setdefault((worker, counts[worker] % n_threads.get(worker, 1)), []).append(state)
-        return list(groups.values())
+        return futures
 
 
-def _on_part(
-    function: Callable[[LocalPool, int], Any], block: Any, positions: np.ndarray | None, first: int
-) -> Any:
-    return function(LocalPool(as_matrix(block), positions, n_threads=1), first)
+def _teams(client: Client, blocks: list[Future]) -> list[int]:
+    """Deal each worker's blocks out among its threads."""
+    wait(blocks)
+    holders, n_threads = client.who_has(blocks), client.nthreads()
+    dealt: dict[str, int] = defaultdict(int)
+    teams: dict[tuple[str, int], int] = {}
+    numbers = []
+    for block in blocks:
+        worker = min(holders.get(block.key) or [""])
+        dealt[worker] += 1
+        numbers.append(
+            teams.setdefault((worker, dealt[worker] % n_threads.get(worker, 1)), len(teams))
+        )
+    return numbers
+
+
+def _states(make_state: Callable[[LocalPool, int], Any], places: Any, *blocks: Any) -> list[Any]:
+    return [
+        make_state(LocalPool(as_matrix(block), positions, n_threads=1), first)
+        for block, (positions, first) in zip(blocks, places, strict=True)
+    ]
+
+
+class _KeptStates:
+    """A team's states. If Dask loses, moves or spills them, they are made anew from the blocks."""
+
+    def __init__(self, *recipe: Any) -> None:
+        self.recipe, self.states = recipe, _states(*recipe)
+
+    def __iter__(self) -> Any:
+        return iter(self.states)
+
+    def __reduce__(self) -> Any:
+        return _KeptStates, self.recipe
+
+    def __sizeof__(self) -> int:
+        # Dask weighs this before it lets another worker steal a task.
+        return sum(block.nbytes for block in self.recipe[2:]) // 4

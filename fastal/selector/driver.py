@@ -51,10 +51,10 @@ class _Floor:
 
 def shortlist_size(pool: Pool, metric: Metric) -> int:
     """Balance the cost of a round over the pool against that of picking from its shortlist."""
-    if pool.is_remote:
-        return 8192
     if not isinstance(metric, LinearMetric):
         return 256
+    if pool.is_remote:
+        return min(8192, 2**22 // metric.width + 8)
     return int(min(max(pool.n_rows**0.5, 192), 4096, 2**22 // metric.width + 8))
 
 

@@ -1,5 +1,6 @@
 """One machine's rows during a selection: their bounds, and the shortlist that they offer."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -106,10 +107,10 @@ def _cache_bytes(pool: LocalPool, n_total: int) -> int:
     """Allow memory for rounded rows, in a shard of a pool with ``n_total`` rows."""
     share = pool.n_rows / n_total
     allowed = pool.n_rows * pool.row_bytes / 4 + 40e6 * share
-    return int(min(allowed, 32 * pool.n_rows + 180e6 * share) if pool.is_mapped else allowed)
+    return int(min(allowed, 24 * pool.n_rows + 130e6 * share) if pool.is_mapped else allowed)
 
 
-def best_offer(shards: list[Shard], request: Request) -> Offer:
+def best_offer(shards: Iterable[Shard], request: Request) -> Offer:
     """Collect and merge the offers of one machine's shards."""
     with serial_blas:
         return merge([shard.offer(request) for shard in shards], request.size)
