@@ -95,25 +95,37 @@ class Evidence:
     is_unanswered: np.ndarray  # by draw
     stops: list[int]  # numbers of draws at which to look
 
-    def certify(self, max_error: float, risk: float) -> tuple[int, int | None]:
-        """Find how many top ranks are certified; if none, guess how many more draws it takes."""
-        needed, guesses = np.log(len(COVERAGES) / risk), []
-        is_bad = self.is_wrong | self.is_unanswered
-        for n_rows in np.ceil(COVERAGES * len(self.is_open)).astype(int).tolist():
-            inside, n_open = self.drawn < n_rows, int(self.is_open[:n_rows].sum())
-            if not n_open:
-                break
-            n_bad = int((inside & self.is_wrong).sum() + max_error * n_open) + 1
+    def certified(self, max_error: float, risk: float) -> int:
+        """Count the top ranks whose open rows have at most ``max_error`` errors; perhaps none."""
+        for n_rows, n_open in self._sets():
+            n_bad = int((self.is_wrong & (self.drawn < n_rows)).sum() + max_error * n_open) + 1
             for stop in self.stops:
-                n_drawn, n_seen = inside[:stop].sum(), (inside & is_bad)[:stop].sum()
-                if log_evidence(n_rows, n_bad, n_drawn, n_seen) >= needed:
-                    return n_rows, 0
-            answered = inside[: max(self.stops)]
-            counts = int(answered.sum()), int((answered & is_bad[: len(answered)]).sum())
-            more = _more_draws(n_rows, n_open, *counts, max_error, needed)
-            if more is not None:
-                guesses.append(int(np.ceil(more * len(self.is_open) / n_rows)))
-        return 0, min(guesses, default=None)
+                if log_evidence(n_rows, n_bad, *self._counts(n_rows, stop)) >= _needed(risk):
+                    return n_rows
+        return 0
+
+    def more_draws(self, max_error: float, risk: float) -> int | None:
+        """Guess how many more draws would certify any set; None if no number would."""
+        guesses = []
+        for n_rows, n_open in self._sets():
+            counts = self._counts(n_rows, max(self.stops))
+            if more := _more_draws(n_rows, n_open, *counts, max_error, _needed(risk)):
+                guesses.append(-(-more * len(self.is_open) // n_rows))
+        return min(guesses, default=None)
+
+    def _sets(self) -> list[tuple[int, int]]:
+        """List the size and the open rows of each set that could be certified, largest first."""
+        sizes = np.ceil(COVERAGES * len(self.is_open)).astype(int).tolist()
+        return [(size, n_open) for size in sizes if (n_open := int(self.is_open[:size].sum()))]
+
+    def _counts(self, n_rows: int, stop: int) -> tuple[int, int]:
+        """Count the first ``stop`` draws that fall in a set, and those that may be errors."""
+        inside = self.drawn[:stop] < n_rows
+        return int(inside.sum()), int((inside & (self.is_wrong | self.is_unanswered)[:stop]).sum())
+
+
+def _needed(risk: float) -> float:
+    return np.log(len(COVERAGES) / risk)
 
 
 def _more_draws(

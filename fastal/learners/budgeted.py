@@ -166,7 +166,9 @@ class Learner(BaseLearner):
         is_wrong = is_answered & (codes[drawn] != self._ledger.codes[drawn])
         evidence = Evidence(is_open, rank[drawn], is_wrong, ~is_answered, self._audit_stops())
         look = self._n_models_judged + (not self._is_judged)
-        n_top, more = evidence.certify(max_error, (1 - confidence) / (look * (look + 1)))
+        risk = (1 - confidence) / (look * (look + 1))
+        n_top = evidence.certified(max_error, risk)
+        more = 0 if n_top else evidence.more_draws(max_error, risk)
         rows = np.sort(ranked[:n_top][is_open[:n_top]])
         if is_answered.any():
             details = {"max_error": max_error, "confidence": confidence}

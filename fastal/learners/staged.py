@@ -1,6 +1,8 @@
 """Gentile, Wang and Zhang's stage loop, for every model."""
 
+import math
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..checks import check_choice, check_count, check_number
 from ..models.choose import ModelChoice
-from ..models.stage_model import Classifier, StageModel
+from ..models.stage_model import Classifier, Sample, StageModel
 from ..selector.driver import Selection, greedy
 from ..selector.metric import Metric
 from ..selector.progress import Bar
@@ -16,6 +18,8 @@ from .base import BaseLearner
 from .ledger import LABELLED, Event, new_event
 from .stages import Stage, StageBook
 from .storage import Store
+
+_STOPPED, _SPENT = "stopped", "the budget ran out"
 
 
 class StagedLearner(BaseLearner):
@@ -46,7 +50,7 @@ class StagedLearner(BaseLearner):
     kernel : {"rbf", "polynomial"}, RBF, Polynomial or callable, optional
         For ``model="kernel"``; "rbf" by default.
     max_rank : int, optional
-        The most kernel features. By default, what fits in 1 GB, between 64 and 2,048.
+        The most kernel features. By default, what fits in 1 GB, between 64 and 1,024.
     classes : pair of labels, optional
         The labels to accept. A class of functions models the chance of the second, which by
         default is the larger label.
@@ -84,7 +88,11 @@ class StagedLearner(BaseLearner):
         if len(self._ledger.labels) > 2:
             raise ValueError("StagedLearner takes two classes; Learner takes any number")
         self._book = StageBook(self._ledger)
-        self._fitted: Classifier | None = None
+        self._is_theory = schedule == "theory"
+        self._fitted: tuple[Classifier, str] | None = None
+        if not isinstance(model, str):
+            self._model = self._choice.build(self._pool)  # now, so that its faults show at once
+            self._n_threads = 1  # new rows go through the user's code, which may not be thread-safe
 
     @cached_property
     def _model(self) -> StageModel:
@@ -123,24 +131,25 @@ class StagedLearner(BaseLearner):
         over, met its budget, or left nothing for the final classifier. "void": a label of a
         closed stage was corrected. "none": the schedule has no guarantee.
         """
-        if self._settings["schedule"] == "simple":
+        if not self._is_theory:
             return "none"
         if self._book.is_void:
             return "void"
-        return "not reached" if self._shortfall() else "conditional"
+        has_stopped = self.done and self._book.ending == _STOPPED and self._book.n_labels
+        return "conditional" if has_stopped and not self._outcome()[1] else "not reached"
 
     @property
     def status(self) -> str:
         """Where the run stands, what `predict` uses, and what that is worth."""
-        shortfall = self._shortfall()
         if not self.done:
             level = self._book.design.details["level"] if self._book.design else 0
             state = f"Stage {level} needs {self._book.n_unanswered:,} more labels."
         elif not self._book.n_labels:
             state = "The run ended without a label."
         else:
+            classifier, shortfall = self._outcome()
             source = f"queried labels, because {shortfall}" if shortfall else "pseudo-labels"
-            state = f"The run is over. The classifier is {self._classifier().name} on the {source}."
+            state = f"The run is over. The classifier is {classifier.name} on the {source}."
         if self.guarantee == "conditional":
             proviso = f"the data follows the model{self._model.caveat}"
             return f"{state} The guarantee holds only if {proviso}."
@@ -154,7 +163,7 @@ class StagedLearner(BaseLearner):
     @property
     def member(self) -> Any:
         """The name or the index of the member of a `FiniteClass` that `predict` uses."""
-        return self._classifier().member
+        return self._outcome()[0].member
 
     def ask(self, n: int | None = None) -> np.ndarray:
         """Hand out up to ``n`` ids of the open stage, or all that are left.
@@ -184,21 +193,20 @@ class StagedLearner(BaseLearner):
 
     def predict(self, X: Any = None) -> np.ndarray:
         """Classify new rows, or by default the pool, with the best model so far."""
-        lean, model = self._classifier().lean, self._model
+        lean, model = self._outcome()[0].lean, self._model
         if X is None:
             leans = model.pool.apply(lean)
         else:
             width = model.pool.n_columns
             leans = self._on_new_rows(X, lambda rows: lean(model.features(rows)), width)
-        codes = self._ledger.class_codes()
-        return self._ledger.decode(np.where(leans > 0, codes[-1], codes[0]))
+        return self._ledger.decode(self._codes_of(leans))
 
     def summary(self) -> dict[str, Any]:
         """Count rows, labels and stages, and give the `status`, as plain values."""
         return {
             **super().summary(),
             "done": self.done,
-            "stages": [vars(stage) for stage in self.stages],
+            "stages": [asdict(stage) for stage in self.stages],
             "stage_size": self.stage_size,
             "guarantee": self.guarantee,
             "status": self.status,
@@ -213,7 +221,7 @@ class StagedLearner(BaseLearner):
         return super()._restored(ModelChoice.restored(saved, unsaved), unsaved)
 
     def _resume(self, summary: dict[str, Any]) -> None:
-        """Nothing is slow to work out again: the history holds each design and its outcome."""
+        """The history holds each design and its outcome, so nothing is taken from here."""
 
     def _record(self, event: Event) -> None:
         self._advance()
@@ -238,14 +246,14 @@ class StagedLearner(BaseLearner):
 
     def _advance(self) -> None:
         """Design, top up and close stages until one waits for labels or the run is over."""
-        book, budget = self._book, self._settings["budget"]
+        book = self._book
         while not book.ending:
             if book.design is None:
-                self._extend_design(self._model.first_level + len(book.stages))
-            elif book.n_unanswered and not (budget and book.n_labels >= budget):
+                self._extend_design(self._next_level())
+            elif book.n_unanswered and not self._is_spent():
                 return
             elif book.n_unanswered:
-                self._apply(new_event("close", ending="the budget ran out"))
+                self._apply(new_event("close", ending=_SPENT))
             elif not self._extend_design(level := book.design.details["level"]):
                 self._close(level)
 
@@ -253,7 +261,7 @@ class StagedLearner(BaseLearner):
         """Start a stage's design, or make up for its skipped rows; tell whether it grew."""
         model, book, known = self._model, self._book, None
         epsilon, slack = 2.0**-level, self._settings["slack"]
-        if self._settings["schedule"] == "theory":
+        if self._is_theory:
             epsilon /= model.width(level, self._settings["delta"])
         if book.design is not None:
             if len(book.queried()) == len(book.design.rows):
@@ -273,50 +281,69 @@ class StagedLearner(BaseLearner):
         self._apply(new_event("design", rows, level=level, epsilon=epsilon, total=total))
         return True
 
+    def _next_level(self) -> int:
+        if self._book.stages:
+            return self._book.stages[-1].level + 1
+        return next((n for n in range(1, 30) if self._margin(n) < self._model.reach), 30)
+
+    def _margin(self, level: int) -> float:
+        """Give the |2h - 1| from which a stage is sure of a row."""
+        return (self._model.margin_scale if self._is_theory else 2) * 2.0**-level
+
     def _close(self, level: int) -> None:
         """Fit the stage's labels, eliminate what that fit is sure of, and decide on stopping."""
         model, queried, left = self._model, self._book.queried(), self._book.offered()
-        codes, is_theory = self._ledger.class_codes(), self._settings["schedule"] == "theory"
         sure = sides = left[:0]
-        if len(queried) and len(left) and len(codes) == 2:
-            lean = model.fit(model.pool.subset(queried), self._signs(self._ledger.codes[queried]))
+        if len(queried) and len(left) and self._has_both_classes():
+            lean = model.fit(self._sample(queried, self._ledger.codes))
             leans = model.pool.subset(left).apply(lean)
-            margin = (model.margin_scale if is_theory else 2) * 2.0**-level
-            is_sure = np.abs(leans) > margin if is_theory else np.abs(leans) >= margin
-            sure, sides = left[is_sure], np.where(leans[is_sure] > 0, codes[1], codes[0])
+            exceeds = np.greater if self._is_theory else np.greater_equal
+            is_sure = exceeds(np.abs(leans), self._margin(level))
+            sure, sides = left[is_sure], self._codes_of(leans[is_sure])
         dimension = model.dimension or max(self._book.first_total, 1)
-        is_last = len(left) - len(sure) < (dimension * 4 ** (level - 1) if is_theory else 2**level)
-        self._apply(new_event("close", sure, sides, ending="stopped" if is_last else ""))
+        if len(left) - len(sure) < (dimension * 4 ** (level - 1) if self._is_theory else 2**level):
+            ending = _STOPPED
+        else:
+            ending = _SPENT if self._is_spent() else ""
+        self._apply(new_event("close", sure, sides, ending=ending))
 
-    def _signs(self, codes: np.ndarray) -> np.ndarray:
-        return np.where(codes == self._ledger.class_codes()[-1], 1.0, -1.0)
+    def _is_spent(self) -> bool:
+        return self._book.n_labels >= (self._settings["budget"] or math.inf)
 
-    @cached_property
-    def _separated(self) -> Classifier | str:
-        """The paper's final classifier of a run that stopped by its rule, or why there is none."""
-        rows = np.flatnonzero(self._book.pseudo_codes >= 0)
-        if not len(rows):
-            return "the pool ran out with no pseudo-labels"
-        if np.ptp(self._book.pseudo_codes[rows]) == 0:
-            return "the pseudo-labels are all of one class"
-        found = self._model.separate(
-            self._model.pool.subset(rows), self._signs(self._book.pseudo_codes[rows])
-        )
-        return found or "the pseudo-labels are not separable"
+    def _has_both_classes(self) -> bool:
+        return bool(np.ptp(self._ledger.codes[self._ledger.rows(LABELLED)]))
 
-    def _shortfall(self) -> str:
-        """Say why the paper's final classifier is not in use, if it is not."""
-        if not self.done or self._book.ending != "stopped":
-            return self._book.ending or "the run is not over"
-        return self._separated if isinstance(self._separated, str) else ""
+    def _sample(self, rows: np.ndarray, codes: np.ndarray) -> Sample:
+        signs = np.where(codes[rows] == self._ledger.class_codes()[-1], 1.0, -1.0)
+        return Sample(self._model.pool.subset(rows), signs)
 
-    def _classifier(self) -> Classifier:
-        if not self._shortfall() and isinstance(self._separated, Classifier):
-            return self._separated
+    def _codes_of(self, leans: np.ndarray) -> np.ndarray:
+        codes = self._ledger.class_codes()
+        return np.where(leans > 0, codes[-1], codes[0])
+
+    def _outcome(self) -> tuple[Classifier, str]:
+        """Give the best classifier so far, and why it is not the paper's, if it is not."""
+        self._advance()
         if not self._book.n_labels:
             raise ValueError("there are no labels to predict from yet")
-        if self._fitted is None:
-            rows = self._ledger.rows(LABELLED)
-            signs = self._signs(self._ledger.codes[rows])
-            self._fitted = self._model.fall_back(self._model.pool.subset(rows), signs)
+        self._fitted = self._fitted or self._fit()
         return self._fitted
+
+    def _fit(self) -> tuple[Classifier, str]:
+        book, queried = self._book, self._sample(self._ledger.rows(LABELLED), self._ledger.codes)
+        if not self._has_both_classes():
+            sign = queried.signs[0]
+            constant = Classifier(lambda rows: np.full(rows.shape[0], sign), "a constant")
+            return constant, "they are all of one class"
+        pseudo = self._sample(np.flatnonzero(book.pseudo_codes >= 0), book.pseudo_codes)
+        if book.ending != _STOPPED:
+            shortfall = book.ending or "the run is not over"
+        elif not len(pseudo.signs):
+            shortfall = "the pool ran out with no pseudo-labels"
+        elif not np.ptp(pseudo.signs):
+            shortfall = "the pseudo-labels are all of one class"
+        elif separated := self._model.separate(pseudo, queried):
+            return separated, ""
+        else:
+            shortfall = "the pseudo-labels are not separable"
+        return self._model.fall_back(queried), shortfall

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..checks import check_choice, check_count, check_number
 from ..pools import Pool
 from ..pools.affine import AS_GIVEN
-from ..selector.kernels import RBF, Polynomial, make_kernel
+from ..selector.kernels import RBF, Polynomial, check_kernel, make_kernel
 from .classes import CustomModel, FiniteClass, FiniteModel, FunctionClass
 from .linear import KernelModel, LinearModel, LogisticModel
 from .stage_model import StageModel
@@ -28,10 +30,12 @@ class ModelChoice:
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, FiniteClass | FunctionClass):
-            name = "model, unless it is a FiniteClass or a FunctionClass,"
+            name = "model, unless it is a FiniteClass or has FunctionClass's four methods,"
             check_choice(self.model, name, ("linear", "logistic", "kernel"))
         if self.model != "kernel" and (self.kernel is not None or self.max_rank is not None):
             raise ValueError("kernel and max_rank need model='kernel'")
+        if self.kernel is not None:
+            check_kernel(self.kernel)
 
     def build(self, pool: Pool) -> StageModel:
         """Set the model up on a pool."""
@@ -50,7 +54,7 @@ class ModelChoice:
         """Check the numbers, and describe the choice in plain values."""
         kernel = _OWN_CODE if callable(self.kernel) else self.kernel
         if isinstance(kernel, RBF | Polynomial):
-            numbers = {key: getattr(v, "item", lambda v=v: v)() for key, v in vars(kernel).items()}
+            numbers = {key: np.asarray(value).item() for key, value in vars(kernel).items()}
             kernel = type(kernel).__name__, numbers
         return {
             "model": self.model if isinstance(self.model, str) else _OWN_CODE,

@@ -2,19 +2,20 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from ..checks import check_number
 from ..pools import LocalPool, Pool, Rows
 from ..pools.affine import AS_GIVEN
 from ..selector.api import started
 from ..selector.classes import CallbackMetric, PairMetric
 from ..selector.driver import Selection
 from ..selector.metric import Metric
-from .stage_model import Classifier, Lean, StageModel
+from .stage_model import Classifier, Lean, Sample, StageModel
 
 MAX_MEMBERS = 4096
 
@@ -23,14 +24,17 @@ MAX_MEMBERS = 4096
 class FunctionClass(Protocol):
     """A class of functions h from rows to P(y = 1), for ``StagedLearner(model=...)``.
 
-    Each method gets rows as a float64 array, and labels as 0 and 1.
+    Each method gets rows as a float64 array, which it must not change, and labels as 0 and 1.
     """
 
     def log_cover(self, gamma: float) -> float:
         """Bound the logarithm of the size of a cover of the class to within ``gamma``."""
 
     def diversity(self, X: np.ndarray, S: np.ndarray) -> np.ndarray:
-        """Compute D(x, S), or an upper bound that never rises as S grows, for each row of X."""
+        """Compute D(x, S) for each row of X, or an upper bound that never rises as S grows.
+
+        S may have no rows.
+        """
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Return the member with the least squared error."""
@@ -46,21 +50,24 @@ class FiniteClass:
     ----------
     members : sequence or mapping
         Each member is a function of an array of rows, or its predictions on the pool; a
-        matrix has one member a row. A mapping's keys name the members.
+        matrix has one member a row. A mapping's keys, or a DataFrame's columns, name them.
     """
 
     def __init__(self, members: Any) -> None:
-        named = members if isinstance(members, Mapping) else dict(enumerate(members))
+        named = dict(members.items() if hasattr(members, "items") else enumerate(members))
         self.names, self.members = list(named), list(named.values())
         if not 1 <= len(self.members) <= MAX_MEMBERS:
             raise ValueError(
                 f"a finite class takes 1 to {MAX_MEMBERS} members, not {len(self.members)}; "
                 "a matrix of predictions has one member a row"
             )
+        self.is_callable = callable(self.members[0])
+        if any(callable(member) != self.is_callable for member in self.members):
+            raise ValueError("members must be all functions, or all predictions on the pool")
 
     def predictions(self, rows: Rows) -> np.ndarray:
         """Call every member on the rows, and return one column for each."""
-        if not all(map(callable, self.members)):
+        if not self.is_callable:
             raise ValueError(
                 "the class holds predictions on the pool only; apply the chosen member, "
                 "run.member, to new rows yourself"
@@ -80,8 +87,7 @@ class FiniteClass:
 
 
 class _GeneralModel(StageModel):
-    # |h - ½| cannot exceed ½, so stage 1 would eliminate nothing.
-    first_level = 2
+    reach = 1.0
     margin_scale = 2.0
 
     @abstractmethod
@@ -98,7 +104,7 @@ class FiniteModel(_GeneralModel):
 
     def __init__(self, pool: Pool, members: FiniteClass) -> None:
         self.members = members
-        if all(map(callable, members.members)):
+        if members.is_callable:
             table = _one_thread(pool).apply(members.predictions, len(members.names))
         else:
             table = members.table(members.members, pool.n_rows)
@@ -113,19 +119,22 @@ class FiniteModel(_GeneralModel):
     def with_metric(self, run: Callable[[Metric], Selection], pool: Pool, known: Rows) -> Selection:
         return run(started(PairMetric(pool.n_columns), known))
 
-    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
-        return self.fall_back(queried, signs).lean
+    def fit(self, queried: Sample) -> Lean:
+        return self.fall_back(queried).lean
 
-    def separate(self, pseudo_labelled: Pool, signs: np.ndarray) -> Classifier:
-        wrong = pseudo_labelled.apply(lambda rows: rows > 0.5) != (signs > 0)[:, None]
-        return self._best(wrong.sum(axis=0), "the fewest errors")
+    def separate(self, pseudo_labelled: Sample, queried: Sample) -> Classifier:
+        sides = pseudo_labelled.pool.apply(lambda rows: rows > 0.5)
+        errors = (sides != (pseudo_labelled.signs > 0)[:, None]).sum(axis=0)
+        # Members that differ only near the boundary tie, as no row there has a pseudo-label.
+        return self._least_squares(queried, errors == errors.min(), "the fewest errors")
 
-    def fall_back(self, queried: Pool, signs: np.ndarray) -> Classifier:
-        errors = queried.take(np.arange(len(signs))) - (signs > 0)[:, None]
-        return self._best(np.einsum("ij,ij->j", errors, errors), "the least squared error")
+    def fall_back(self, queried: Sample) -> Classifier:
+        return self._least_squares(queried, True, "the least squared error")
 
-    def _best(self, losses: np.ndarray, merit: str) -> Classifier:
-        best = int(losses.argmin())
+    def _least_squares(self, queried: Sample, allowed: np.ndarray | bool, merit: str) -> Classifier:
+        errors = queried.pool.take(np.arange(len(queried.signs)))
+        errors -= (queried.signs > 0)[:, None]
+        best = int(np.where(allowed, np.einsum("ij,ij->j", errors, errors), np.inf).argmin())
         name = self.members.names[best]
         return Classifier(
             lambda rows: 2 * rows[:, best] - 1, f"member {name!r}, with {merit}", name
@@ -139,27 +148,31 @@ class CustomModel(_GeneralModel):
         self.pool, self.functions = _one_thread(pool), functions
 
     def log_cover(self) -> float:
-        return self.functions.log_cover(1 / self.pool.n_rows)
+        size = self.functions.log_cover(1 / self.pool.n_rows)
+        return check_number(size, "the model's log_cover", allow_low=True)
 
     def with_metric(self, run: Callable[[Metric], Selection], pool: Pool, known: Rows) -> Selection:
         return run(started(CallbackMetric(self.functions.diversity, pool.n_columns), known))
 
-    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
-        return _fitted(self.functions.fit, queried, signs)
+    def fit(self, queried: Sample) -> Lean:
+        return _fitted(self.functions.fit, queried)
 
-    def separate(self, pseudo_labelled: Pool, signs: np.ndarray) -> Classifier:
-        lean = _fitted(self.functions.fit_classifier, pseudo_labelled, signs)
+    def separate(self, pseudo_labelled: Sample, queried: Sample) -> Classifier:
+        lean = _fitted(self.functions.fit_classifier, pseudo_labelled)
         return Classifier(lean, "the member with the fewest errors")
 
 
-def _fitted(fit: Callable[..., Any], pool: Pool, signs: np.ndarray) -> Lean:
-    return partial(_lean, fit(pool.apply(AS_GIVEN.dense), (signs > 0).astype(float)))
+def _fitted(fit: Callable[..., Any], sample: Sample) -> Lean:
+    member = fit(sample.pool.apply(AS_GIVEN.dense), (sample.signs > 0).astype(float))
+    if not callable(member):
+        raise ValueError("the model's fit and fit_classifier must return a function of rows")
+    return partial(_lean, member)
 
 
 def _lean(member: Callable[[np.ndarray], np.ndarray], rows: Rows) -> np.ndarray:
     values = np.asarray(member(AS_GIVEN.dense(rows)), float)
-    if values.shape != rows.shape[:1] or not np.isfinite(values).all():
-        raise ValueError("a fitted member must return one probability for each row")
+    if values.shape != rows.shape[:1] or not (np.abs(values - 0.5) < 0.5 + 1e-9).all():
+        raise ValueError("a fitted member must return one probability in [0, 1] for each row")
     return 2 * values - 1
 
 

@@ -107,6 +107,7 @@ def fit_bounded_logistic(
 
 def fit_tuned_logistic(pool: Pool, affine: Affine, signs: np.ndarray) -> np.ndarray:
     """Fit a logistic model, with the penalty that best predicts a held-back fifth of the rows."""
+    # The penalty is chosen on as many rows as a Table holds whole; the last fit uses them all.
     most = pool.n_rows if pool.is_sparse else 4 * BLOCK_VALUES // affine.width(pool.n_columns)
     kept = np.sort(np.random.default_rng(0).permutation(pool.n_rows)[: max(most, 2000)])
     held, rest = kept[4::5], np.delete(kept, np.s_[4::5])
@@ -119,4 +120,4 @@ def fit_tuned_logistic(pool: Pool, affine: Affine, signs: np.ndarray) -> np.ndar
             if fit < best + 1e-4:
                 break
             best, penalty = fit, trial
-    return fit_logistic(Table(pool.subset(kept), affine), signs[kept], penalty, weights)
+    return fit_logistic(Table(pool, affine), signs, penalty, weights)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..selector.kernel import Kernel
 from ..selector.metric import Metric
 from .glm import Table, fit_bounded_logistic, fit_ridge, fit_tuned_logistic
 from .nystrom import EXACT, KernelFeatures
-from .stage_model import Classifier, Lean, StageModel
+from .stage_model import Classifier, Lean, Sample, StageModel
 from .svm import fit_hard_margin
 
 
@@ -32,15 +32,15 @@ class LinearModel(StageModel):
     def with_metric(self, run: Callable[[Metric], Selection], pool: Pool, known: Rows) -> Selection:
         return with_linear_metric(run, pool, pool.n_rows, known, affine=self.affine)
 
-    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
-        return self._lean(fit_ridge(Table(queried, self.affine), signs))
+    def fit(self, queried: Sample) -> Lean:
+        return self._lean(fit_ridge(Table(queried.pool, self.affine), queried.signs))
 
-    def separate(self, pseudo_labelled: Pool, signs: np.ndarray) -> Classifier | None:
-        weights = fit_hard_margin(pseudo_labelled, self.affine, signs)
+    def separate(self, pseudo_labelled: Sample, queried: Sample) -> Classifier | None:
+        weights = fit_hard_margin(pseudo_labelled.pool, self.affine, pseudo_labelled.signs)
         return None if weights is None else Classifier(self._lean(weights), "a hard-margin SVM")
 
-    def fall_back(self, queried: Pool, signs: np.ndarray) -> Classifier:
-        weights = fit_tuned_logistic(queried, self.affine, signs)
+    def fall_back(self, queried: Sample) -> Classifier:
+        weights = fit_tuned_logistic(queried.pool, self.affine, queried.signs)
         return Classifier(self._lean(weights), "a logistic regression")
 
     def _lean(self, weights: np.ndarray) -> Lean:
@@ -50,19 +50,21 @@ class LinearModel(StageModel):
 class LogisticModel(LinearModel):
     """P(y = 1) = 1 / (1 + exp(-⟨w, x⟩)), with ‖w‖ ≤ norm_bound. docs/algorithm.md has the proof."""
 
-    @cached_property
-    def slope(self) -> float:
+    def __init__(self, pool: Pool, affine: Affine, norm_bound: float) -> None:
+        super().__init__(pool, affine, norm_bound)
+        largest_logit = norm_bound * math.sqrt(pool.apply(affine.squared_norms).max())
+        self.reach = math.tanh(largest_logit / 2)
+        # The cap avoids overflow; a stage takes the whole pool long before it.
+        self.slope = (2 * math.cosh(min(largest_logit, 100) / 2)) ** -2
         """The sigmoid's least slope over the pool and every allowed w."""
-        longest = math.sqrt(self.pool.apply(self.affine.squared_norms).max())
-        return (2 * math.cosh(min(self.norm_bound * longest, 100) / 2)) ** -2
 
     def width(self, level: int, delta: float) -> float:
         d, t = self.affine.width(self.pool.n_columns), math.log(level * (level + 1) / delta)
         noise = math.sqrt(d + 2 * math.sqrt(d * t) + 2 * t) / 2
         return (noise / self.slope + self.norm_bound) / 2
 
-    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
-        table = Table(queried, self.affine)
+    def fit(self, queried: Sample) -> Lean:
+        table, signs = Table(queried.pool, self.affine), queried.signs
         logit = self._lean(fit_bounded_logistic(table, signs, self.slope, self.norm_bound))
         return lambda rows: np.tanh(logit(rows) / 2)
 

@@ -18,7 +18,7 @@ class KernelFeatures:
 
     def __init__(self, kernel: Kernel, pool: Pool, max_rank: int | None) -> None:
         self.kernel = kernel
-        max_rank = min(max_rank or min(max(2**27 // pool.n_rows, 64), 2048), pool.n_rows)
+        max_rank = min(max_rank or min(max(2**27 // pool.n_rows, 64), 1024), pool.n_rows)
         left = check_scores(pool.apply(kernel.squared_norms))
         largest = left.max() or 1.0
         rng = np.random.default_rng(0)

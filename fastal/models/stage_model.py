@@ -1,5 +1,6 @@
 """What the stage loop needs from a model."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
@@ -12,6 +13,13 @@ from ..selector.metric import Metric
 
 Lean: TypeAlias = Callable[[Rows], np.ndarray]
 """Gives each of a model's rows a number that is positive where the label seems to be +1."""
+
+
+class Sample(NamedTuple):
+    """Some of a model's rows, with labels of ±1."""
+
+    pool: Pool
+    signs: np.ndarray
 
 
 class Classifier(NamedTuple):
@@ -28,8 +36,8 @@ class StageModel(ABC):
     pool: Pool
     """The rows as the model sees them."""
 
-    first_level = 1
-    """The first stage that could eliminate anything."""
+    reach = math.inf
+    """The largest |2h - 1| that a fit can give; a stage that demands as much is left out."""
 
     margin_scale = 1.0
     """The theory's stage ℓ is confident where |2h - 1| exceeds this times 2^-ℓ."""
@@ -53,13 +61,13 @@ class StageModel(ABC):
         """Call ``run`` with the model's diversity against the ``known`` rows."""
 
     @abstractmethod
-    def fit(self, queried: Pool, signs: np.ndarray) -> Lean:
+    def fit(self, queried: Sample) -> Lean:
         """Estimate 2h - 1 from one stage's labels."""
 
     @abstractmethod
-    def separate(self, pseudo_labelled: Pool, signs: np.ndarray) -> Classifier | None:
-        """Fit the paper's final classifier; None if it does not exist."""
+    def separate(self, pseudo_labelled: Sample, queried: Sample) -> Classifier | None:
+        """Fit the paper's final classifier, if it exists. ``queried`` may only break ties."""
 
-    def fall_back(self, queried: Pool, signs: np.ndarray) -> Classifier:
+    def fall_back(self, queried: Sample) -> Classifier:
         """Fit a classifier to noisy labels."""
-        return Classifier(self.fit(queried, signs), "a least-squares fit")
+        return Classifier(self.fit(queried), "a least-squares fit")

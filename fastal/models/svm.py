@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..pools import Pool
+from ..pools import Pool, Rows
 from ..pools.affine import Affine
 from ..threads import serial_blas
 
@@ -15,8 +15,7 @@ def fit_hard_margin(pool: Pool, affine: Affine, signs: np.ndarray) -> np.ndarray
     n_added = min(200 + 4 * pool.n_columns, 2**24 // pool.n_columns + 1, pool.n_rows)
     active = np.unique(np.linspace(0, pool.n_rows - 1, n_added).astype(np.int64))
     while True:
-        signed = affine.dense(pool.take(active)) * signs[active, None]
-        weights = _least_distance(signed)
+        weights = _fit_rows(pool.take(active), affine, signs[active])
         if weights is None:
             return None
         margins = pool.apply(partial(affine.times, weights=weights))
@@ -30,6 +29,19 @@ def fit_hard_margin(pool: Pool, affine: Affine, signs: np.ndarray) -> np.ndarray
         if len(violators) > n_added:
             violators = violators[margins[violators].argpartition(n_added)[:n_added]]
         active = np.union1d(kept, violators)
+
+
+def _fit_rows(rows: Rows, affine: Affine, signs: np.ndarray) -> np.ndarray | None:
+    if rows.shape[1] <= max(2 * len(signs), 512):
+        return _least_distance(affine.dense(rows) * signs[:, None])
+    # w lies in the span of the rows, so wide rows are replaced by their coordinates in it.
+    values, vectors = np.linalg.eigh(affine.gram(rows, rows))
+    matters = values > 1e-13 * values[-1]
+    if not matters.any():
+        return None
+    vectors, roots = vectors[:, matters], np.sqrt(values[matters])
+    weights = _least_distance(vectors * roots * signs[:, None])
+    return None if weights is None else affine.combine(rows, vectors @ (weights / roots))
 
 
 def _least_distance(signed: np.ndarray) -> np.ndarray | None:

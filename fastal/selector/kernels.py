@@ -10,7 +10,7 @@ from ..checks import check_count, check_number
 from ..pools import Pool, Rows
 from ..pools.affine import AS_GIVEN, Affine
 from ..pools.survey import MAX_SCORE
-from .kernel import Kernel
+from .kernel import Imprecise, Kernel
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ class _Custom:
         values = np.array(values.toarray() if hasattr(values, "toarray") else values, float)
         if values.shape != shape:
             raise ValueError(f"kernel must return an array of shape {shape}, not {values.shape}")
+        if not np.isfinite(values).all() and self.affine.squared_norms(left).max() < MAX_SCORE:
+            raise ValueError("kernel returned NaN or infinity for rows that hold neither")
         return values
 
     def squared_norms(self, rows: Rows) -> np.ndarray:
@@ -110,6 +112,8 @@ class _Custom:
         for start in range(0, len(finite), 128):
             block = finite[start : start + 128]
             norms[block] = self.gram(rows[block], rows[block]).diagonal()
+        if (norms < 0).any():
+            raise Imprecise
         return norms
 
 
@@ -130,20 +134,26 @@ def squared_distances(affine: Affine, left: Rows, right: Rows) -> np.ndarray:
     return np.maximum(distances, 0, out=distances)
 
 
-def make_kernel(kernel: Any, pool: Pool, affine: Affine = AS_GIVEN) -> Kernel:
-    """Turn a ``kernel`` argument into inner products between rows like the pool's."""
+def check_kernel(kernel: Any) -> RBF | Polynomial | Callable[[Rows, Rows], Any]:
+    """Return a ``kernel`` argument, or the kernel that it names."""
     if isinstance(kernel, str):
         kernel = {"rbf": RBF(), "polynomial": Polynomial()}.get(kernel, kernel)
-    if isinstance(kernel, Polynomial):
-        return _Power(affine, kernel)
-    if isinstance(kernel, RBF):
-        return _Gaussian(affine, kernel.gamma or 1 / _median_distance(pool, affine))
-    if callable(kernel):
-        return _Custom(affine, kernel)
+    if isinstance(kernel, RBF | Polynomial) or (callable(kernel) and not isinstance(kernel, type)):
+        return kernel
     raise ValueError(
         "kernel must be 'rbf', 'polynomial', an RBF, a Polynomial or a function of two "
         f"arrays of rows, not {kernel!r}"
     )
+
+
+def make_kernel(kernel: Any, pool: Pool, affine: Affine = AS_GIVEN) -> Kernel:
+    """Turn a ``kernel`` argument into inner products between rows like the pool's."""
+    kernel = check_kernel(kernel)
+    if isinstance(kernel, Polynomial):
+        return _Power(affine, kernel)
+    if isinstance(kernel, RBF):
+        return _Gaussian(affine, kernel.gamma or 1 / _median_distance(pool, affine))
+    return _Custom(affine, kernel)
 
 
 def _median_distance(pool: Pool, affine: Affine) -> float:
