@@ -5,7 +5,6 @@ Each function returns a figure. To draw on your own axes, pass ``ax``.
 
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -161,15 +160,6 @@ def learning_curves(curves: "Curves", ax: Axes | None = None) -> Figure:
     ax.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     ax.legend(title="Solid lines share one judge model", frameon=False, alignment="left")
     return _whole(ax)
-
-
-def picture_path(path: Path) -> Path:
-    """Return a path if a picture can be saved there, which a sheet's name rules out."""
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"{path} is not a picture's name. End it in .png, .svg or .pdf.")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent} to write {path.name} in.")
-    return path
 
 
 def _figure(n_panels: int) -> Figure:

@@ -6,7 +6,7 @@ import pytest
 from fastal.files import holds_labels, labelling_config, read_answers, write_tasks
 
 FIXTURES = Path(__file__).parent / "fixtures" / "labelstudio"
-IDS = {id_: row for row, id_ in enumerate(["007", "=a", "3", "4", "5", "6"])}
+ROW_OF = {id_: row for row, id_ in enumerate(["007", "=a", "3", "4", "5", "6"])}.get
 COLUMNS = ["text", "first seen", "label"]
 CLASSES = ["cat", "dog", "R&D <$5>"]
 AGREED = {"007": "cat", "=a": "R&D <$5>", "4": "dog"}
@@ -42,7 +42,7 @@ def test_config_without_items_or_classes():
 
 
 def test_export_with_skips_drafts_and_two_accounts():
-    answers = read_answers(FIXTURES / "agreed.json", IDS, CLASSES)
+    answers = read_answers(FIXTURES / "agreed.json", ROW_OF, CLASSES)
     assert labels(answers) == AGREED
     assert [a.id for a in answers.skipped] == ["3"]
     assert [a.id for a in answers.blank] == ["5", "6"]
@@ -50,25 +50,25 @@ def test_export_with_skips_drafts_and_two_accounts():
 
 
 def test_csv_export_uses_our_ids_and_not_the_task_numbers():
-    assert labels(read_answers(FIXTURES / "agreed.csv", IDS, CLASSES)) == AGREED
+    assert labels(read_answers(FIXTURES / "agreed.csv", ROW_OF, CLASSES)) == AGREED
 
 
 def test_disagreement_and_ground_truth():
     with pytest.raises(ValueError, match=r"id '=a': .* and 'dog' on task 2 \(annotation 8\)"):
-        read_answers(FIXTURES / "disputed.json", IDS, CLASSES)
-    answers = read_answers(FIXTURES / "disputed.json", IDS, CLASSES, majority=True)
+        read_answers(FIXTURES / "disputed.json", ROW_OF, CLASSES)
+    answers = read_answers(FIXTURES / "disputed.json", ROW_OF, CLASSES, majority=True)
     assert labels(answers) == {"007": "cat", "4": "dog", "6": "dog"}
     assert [a.id for a in answers.tied] == ["=a"]
 
 
 def test_other_controls(tmp_path):
-    assert labels(read_answers(export(tmp_path, pet=["dog"]), IDS, CLASSES)) == {"3": "dog"}
+    assert labels(read_answers(export(tmp_path, pet=["dog"]), ROW_OF, CLASSES)) == {"3": "dog"}
     path = export(tmp_path, pet=["dog"], sure=["yes"])
-    assert labels(read_answers(path, IDS, CLASSES, label_column="pet")) == {"3": "dog"}
+    assert labels(read_answers(path, ROW_OF, CLASSES, label_column="pet")) == {"3": "dog"}
     with pytest.raises(ValueError, match="Name one of 'pet', 'sure'"):
-        read_answers(path, IDS, CLASSES)
+        read_answers(path, ROW_OF, CLASSES)
     with pytest.raises(ValueError, match=r"'cat' on task 9 .* 'dog' on task 9"):
-        read_answers(export(tmp_path, label=["cat", "dog"]), IDS, CLASSES)
+        read_answers(export(tmp_path, label=["cat", "dog"]), ROW_OF, CLASSES)
 
 
 @pytest.mark.parametrize(
@@ -84,4 +84,4 @@ def test_other_controls(tmp_path):
 def test_mistakes(tmp_path, text, message):
     (path := tmp_path / "export.json").write_text(text, "utf-8")
     with pytest.raises(ValueError, match=message):
-        read_answers(path, IDS, CLASSES)
+        read_answers(path, ROW_OF, CLASSES)

@@ -11,13 +11,14 @@ from fastal.files import Answer, holds_labels, read_answers, write_batch, write_
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 PETS = ["cat", "dog"]
+POSITIONS = {str(row): row for row in range(10)}
 
 
 @pytest.fixture
 def tell(tmp_path):
-    def tell(text, classes=PETS, ids=10, **options):
+    def tell(text, classes=PETS, row_of=POSITIONS.get, **options):
         (tmp_path / "sheet.csv").write_bytes(text.encode())
-        return read_answers(tmp_path / "sheet.csv", ids, classes, **options)
+        return read_answers(tmp_path / "sheet.csv", row_of, classes, **options)
 
     return tell
 
@@ -63,7 +64,11 @@ def test_fragile_ids_are_guarded_and_come_back(tell, id_):
     assert out.getvalue() == f"id,label\n'{id_},\n"
     # Some spreadsheets keep the apostrophe, and some take it off.
     for saved in (f"'{id_}", id_):
-        assert tell(f"id,label\n{saved},cat\n", ids={id_: 3}).labelled[0][:3] == (3, id_, "cat")
+        assert tell(f"id,label\n{saved},cat\n", row_of={id_: 3}.get).labelled[0][:3] == (
+            3,
+            id_,
+            "cat",
+        )
 
 
 def test_sturdy_ids_are_left_alone():
@@ -91,7 +96,7 @@ def test_any_batch_survives_being_filled_in(tmp_path_factory, items, separator):
     filled = [[*row[:2], PETS[i % 2]] for i, row in enumerate(rows)]
     with open(path, "w", encoding="utf-8", newline="") as stream:
         csv.writer(stream, delimiter=separator).writerows([header, *reversed(filled)])
-    answers = read_answers(path, {id_: i for i, id_ in enumerate(items)}, PETS)
+    answers = read_answers(path, {id_: i for i, id_ in enumerate(items)}.get, PETS)
     assert [a[:3] for a in answers.labelled] == [(i, k, PETS[i % 2]) for i, k in enumerate(items)]
 
 
@@ -100,7 +105,7 @@ def test_any_batch_survives_being_filled_in(tmp_path_factory, items, separator):
 def test_any_text_is_read_or_refused_by_name(tmp_path_factory, text, header):
     (path := tmp_path_factory.getbasetemp() / "noise.csv").write_text(header + text)
     try:
-        assert set(labels(read_answers(path, 2, PETS)).values()) <= {"cat"}
+        assert set(labels(read_answers(path, POSITIONS.get, PETS)).values()) <= {"cat"}
     except ValueError as error:
         assert path.name in str(error)
 
@@ -121,7 +126,7 @@ def test_sheet_forms(tell, text):
 
 
 def test_lookup_function_and_lines(tell):
-    answers = tell('id,text,label\nb,"x\ny",cat\n\na,z,dog\n', ids={"a": 0, "b": 9}.get)
+    answers = tell('id,text,label\nb,"x\ny",cat\n\na,z,dog\n', row_of={"a": 0, "b": 9}.get)
     assert answers.labelled == [Answer(0, "a", "dog", "line 5"), Answer(9, "b", "cat", "line 2")]
 
 
@@ -141,13 +146,13 @@ def test_labels_come_back_as_the_campaign_spells_them(tell, classes, typed, mean
 
 def test_first_labels_become_the_classes(tell):
     answers = tell(sheet("Spam ", "spam", "spam", "ham", "1.0", "c_1", "c_2", "?"), [])
-    assert answers.new_classes == ["1", "c_1", "c_2", "ham", "spam"]
+    assert set(labels(answers).values()) == {"1", "c_1", "c_2", "ham", "spam"}
     assert labels(answers)[0] == "spam" and len(answers.skipped) == 1
 
 
 def test_new_classes_on_request(tell):
-    assert tell(sheet("cat", "bird"), allow_new=True).new_classes == ["bird"]
-    assert tell(sheet("2.0"), [0, 1], allow_new=True).new_classes == [2]
+    assert labels(tell(sheet("cat", "bird"), allow_new=True)) == {0: "cat", 1: "bird"}
+    assert labels(tell(sheet("2.0"), [0, 1], allow_new=True)) == {0: 2}
 
 
 def test_majority(tell):
@@ -163,7 +168,7 @@ def test_majority(tell):
         (sheet("spma", "spam", "spam"), {"classes": []}, "line 2: label 'spma' looks like a slip"),
         (sheet("CAT"), {"classes": ["cat", "Cat"]}, "could be any of 'cat', 'Cat'"),
         ("id,label\n10,cat\n-1,dog\n", {}, "line 2: id '10' is not in.*\n.*line 3: id '-1'"),
-        ("id,label\n7,cat\n", {"ids": {"007": 0}}, "id '7' is not in this campaign"),
+        ("id,label\n7,cat\n", {"row_of": {"007": 0}.get}, "id '7' is not in this campaign"),
         ("id,label\n,cat\n", {}, "line 2: label 'cat' has no id"),
         ("id,label\n1,cat\n1,dog\n", {}, "id '1': labelled 'cat' on line 2 and 'dog' on line 3"),
         ("id;answer\n1;cat\n", {}, "no column 'label'. Its columns are 'id', 'answer'"),
@@ -180,7 +185,7 @@ def test_mistakes(tell, text, options, message):
 def test_other_encodings_are_refused(tmp_path):
     (path := tmp_path / "sheet.csv").write_text(sheet("cat"), encoding="utf-16")
     with pytest.raises(ValueError, match="not UTF-8"):
-        read_answers(path, 1)
+        read_answers(path, POSITIONS.get)
     assert holds_labels(path)
 
 
@@ -204,7 +209,7 @@ def test_predictions(tmp_path):
     assert cells(path)[1] == ["007", "=x", "0.9877", "pseudo"]
     assert not holds_labels(path)
     with pytest.raises(ValueError, match="table of predictions"):
-        read_answers(path, {"007": 0, "b": 1})
+        read_answers(path, {"007": 0, "b": 1}.get)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -7,7 +7,7 @@ Nothing here imports SciPy until a step needs the pool.
 
 from .poolfile import PoolFile
 from .record import Batch, Record, read_record
-from .sheets import Told
 from .steps import Campaign
+from .told import Told
 
 __all__ = ["Batch", "Campaign", "PoolFile", "Record", "Told", "read_record"]

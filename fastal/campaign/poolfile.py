@@ -51,6 +51,29 @@ class PoolFile:
             return replace(pool, features=_on_workers(self.path.resolve(), pool.features))
         return pool
 
+    def read_with(
+        self, items: Path | None, hide: Sequence[str]
+    ) -> tuple["PoolFile", files.Pool, files.Items | None]:
+        """Read the pool and its items, and say how to read the pool again.
+
+        The id column may be in either, and must agree if it is in both.
+        """
+        if items is None:
+            return self, self.read(), None
+        try:
+            source, pool = self, self.read()
+        except files.MissingName:
+            source = replace(self, id_column=None)
+            pool = source.read()
+        table = files.read_items(items, pool.features.shape[0], id_column=self.id_column, hide=hide)
+        for own, other in zip(pool.ids or (), table.ids or (), strict=False):
+            if own != other:
+                raise ValueError(
+                    f"{items} has id {other!r} where {self.path} has {own!r}. Both need the same "
+                    "rows in the same order."
+                )
+        return source, pool, table
+
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         """Make an error about a row of "X" name the file instead."""

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,8 @@ from ..learners.ledger import SKIPPED
 from ..learners.storage import open_store
 from .poolfile import PoolFile
 from .record import Record, read_record
-from .sheets import Conflicts, Told, check_target, compare
-
-Target = Path | TextIO
+from .targets import Target, check_target
+from .told import Conflicts, Told, compare
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Campaign:
         list of str
             The pool's columns that were left out of the features unasked.
         """
-        source, pool, table = _read_inputs(self.pool, items, hide)
+        source, pool, table = self.pool.read_with(items, hide)
         with source.named_in_errors():
             learner = _kind(staged)(pool.features, n_threads=self.n_threads, **settings)
         with open_store(self.path, "create") as store:
@@ -88,7 +87,7 @@ class Campaign:
             if audit:
                 self._refuse_staged(record)
             batch = record.batch(learner.audit(n) if audit else learner.ask(n))
-            self._check(record, target, ".json")  # last, as a labeller may save at any moment
+            check_target(record, target, self.pool, ".json")  # last: a labeller may be saving it
         number = len(record.batches) + 1
         try:
             if batch.ids:
@@ -104,7 +103,7 @@ class Campaign:
         """Write the pending rows of one batch or of all, if there are any, and count them."""
         with read_record(self.path) as record:
             found = record.batch(record.pending(batch))
-            self._check(record, target, ".json")
+            check_target(record, target, self.pool, ".json")
         if found.ids:
             found.write(target)
         return len(found.ids)
@@ -176,7 +175,7 @@ class Campaign:
     def predict(self, target: Target, raw: bool = False) -> dict[str, int]:
         """Write a label for every row, and count the rows from each source."""
         with read_record(self.path) as record:
-            self._check(record, target)
+            check_target(record, target, self.pool)
             learner, ids = self._load(record)[1], record.all_ids()
         if record.is_staged:
             labels, confidence = learner.predict(), np.full(len(ids), np.nan)
@@ -191,9 +190,8 @@ class Campaign:
         rows, own = learner.labelled
         labels[rows], source[rows] = own, "human"
         confidence[rows] = np.nan if record.is_staged else 1
-        if isinstance(target, Path):
-            with read_record(self.path) as record:
-                self._check(record, target)  # a labeller may have saved it meanwhile
+        with read_record(self.path) as record:
+            check_target(record, target, self.pool)  # a labeller may have saved it meanwhile
         files.write_predictions(target, ids, labels, confidence, source, raw=raw)
         return {kind: int((source == kind).sum()) for kind in ("human", name, "predicted")}
 
@@ -214,13 +212,6 @@ class Campaign:
             X = source.read().features
             return source, kind.load_from(record.store, X, n_threads=self.n_threads)
 
-    def _check(self, record: Record, target: Target, *suffixes: str) -> None:
-        if not isinstance(target, Path):
-            return
-        if target.resolve() in map(Path.resolve, self.pool.places(record.store)):
-            raise FileExistsError(f"{target} is the pool. Write to another file.")
-        check_target(record, target, *suffixes)
-
     def _refuse_staged(self, record: Record) -> None:
         if record.is_staged:
             raise ValueError(f"{self.path} is a staged run, which has no audit.")
@@ -228,25 +219,3 @@ class Campaign:
 
 def _kind(staged: bool) -> Any:
     return fastal.StagedLearner if staged else fastal.Learner
-
-
-def _read_inputs(
-    source: PoolFile, items: Path | None, hide: Sequence[str]
-) -> tuple[PoolFile, files.Pool, files.Items | None]:
-    """Read a pool and its items. The id column may be in either, and must agree if in both."""
-    id_column = source.id_column
-    if items is None:
-        return source, source.read(), None
-    try:
-        pool = source.read()
-    except files.MissingName:
-        source = replace(source, id_column=None)
-        pool = source.read()
-    table = files.read_items(items, pool.features.shape[0], id_column=id_column, hide=hide)
-    for own, other in zip(pool.ids or (), table.ids or (), strict=False):
-        if own != other:
-            raise ValueError(
-                f"{items} has id {other!r} where {source.path} has {own!r}. Both need the same "
-                "rows in the same order."
-            )
-    return source, pool, table

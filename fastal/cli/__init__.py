@@ -4,6 +4,8 @@ Commands import the library when they run, so that ``--help`` and ``status`` sta
 """
 
 import errno
+import io
+import sys
 from typing import Any
 
 import click
@@ -11,6 +13,7 @@ import click
 from . import campaign, tools
 
 _EXTRAS = {"dask": "dask", "distributed": "dask", "matplotlib": "plot"}
+_LISTED_LAST = ("pool", "array", "ignore", "keep", "scheduler", "n_threads")
 
 
 class _Commands(click.Group):
@@ -20,6 +23,8 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # as `tell` reads, whatever the locale
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -57,3 +62,7 @@ def main() -> None:
       fastal status work.db
       fastal predict work.db -o labels.csv
     """  # noqa: D301 - \b keeps click from rewrapping
+
+
+for _command in main.commands.values():
+    _command.params.sort(key=lambda one: one.name in _LISTED_LAST and not one.required)

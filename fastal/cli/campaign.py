@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from . import options
-from .options import COUNT, FILE, NEW_FILE, SHARE, option
+from .options import COUNT, FILE, SHARE, option
 from .wording import count, next_step, note, note_left_out, status_lines, told_lines
 
 if TYPE_CHECKING:
     from ..campaign import Campaign, PoolFile
 
 batch_output = options.output("A .csv or .tsv sheet, or .json tasks for Label Studio.")
-class_option = option(
-    "--class", "classes", metavar="NAME", multiple=True, help="A label to accept."
-)
 
 
 @click.command()
@@ -26,7 +23,7 @@ class_option = option(
 @option("--items", type=FILE, help="A table of what labellers see, in the pool's order.")
 @options.id_column
 @option("--hide", metavar="COLUMN", multiple=True, help="An item column not to show. Repeatable.")
-@class_option
+@options.classes
 @option("--classes", "class_file", type=FILE, help="A text file with one class on each line.")
 @options.seed
 @option("--staged", is_flag=True, help="Run the paper's algorithm, for two classes.")
@@ -43,7 +40,7 @@ def init(
     n_threads: int | None,
     items: Path | None,
     hide: tuple[str, ...],
-    classes: tuple[str, ...],
+    classes: list[str],
     class_file: Path | None,
     seed: int,
     staged: bool,
@@ -51,7 +48,7 @@ def init(
 ) -> None:
     """Start a campaign in a new file.
 
-    Repeat --class for each label. With no classes, the first labels that you tell become them.
+    With no classes, the first labels that you tell become them.
     """
     from ..campaign import Campaign, read_record
     from ..files import read_classes
@@ -64,7 +61,7 @@ def init(
         raise click.UsageError("--hide needs --items.")
     if not staged:
         settings["random_state"] = seed
-    names = [name.strip() for name in classes] + (read_classes(class_file) if class_file else [])
+    names = list(dict.fromkeys([*classes, *(read_classes(class_file) if class_file else ())]))
     campaign = Campaign(path, pool, n_threads)
     note_left_out(campaign.create(items, hide, staged, classes=names or None, **settings))
     with read_record(path) as record:
@@ -94,7 +91,7 @@ def ask(campaign: "Campaign", n: int, target: Path | TextIO) -> None:
 @options.opens_campaign
 @click.argument("file", type=FILE)
 @option("--label-column", metavar="NAME", default="label", help="The column of labels.")
-@class_option
+@options.classes
 @option("--allow-new", is_flag=True, help="Accept new classes, unless they look like slips.")
 @option("--majority", is_flag=True, help="Settle labellers' disagreements by vote.")
 @option("--correct", is_flag=True, help="Replace labels told before with the file's.")
@@ -185,7 +182,7 @@ def predict(campaign: "Campaign", target: Path | TextIO, raw: bool) -> None:
 
 @click.command()
 @options.campaign_file
-@option("-o", "--output", type=NEW_FILE, default="report.png", help="A .png, .svg or .pdf file.")
+@options.picture("report.png")
 def report(path: Path, output: Path) -> None:
     """Draw progress, class balance and any stages."""
     from .. import plots
@@ -193,14 +190,14 @@ def report(path: Path, output: Path) -> None:
 
     with read_record(path) as record:
         pass
-    plots.report(record).savefig(plots.picture_path(output))
+    plots.report(record).savefig(output)
     note(f"Wrote {output}.")
 
 
 @click.command()
 @options.campaign_file
-@class_option
-def label_studio(path: Path, classes: tuple[str, ...]) -> None:
+@options.classes
+def label_studio(path: Path, classes: list[str]) -> None:
     """Print the labelling interface for a Label Studio project."""
     from ..campaign import read_record
     from ..files import labelling_config

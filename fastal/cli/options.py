@@ -29,10 +29,32 @@ def _target(ctx: click.Context, parameter: click.Parameter, path: Path | None) -
     return sys.stdout if path in (None, Path("-")) else path
 
 
+def _classes(ctx: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> list[str]:
+    if not all(map(str.strip, names)):
+        raise click.BadParameter("A class cannot be blank.")
+    return [name.strip() for name in names]
+
+
+def _picture(ctx: click.Context, parameter: click.Parameter, path: Path) -> Path:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):  # so never a sheet
+        raise click.BadParameter(f"{path} is not a picture's name. End it in .png, .svg or .pdf.")
+    if not path.parent.is_dir():
+        raise click.BadParameter(f"There is no folder {path.parent}.")
+    return path
+
+
 campaign_file = click.argument("path", metavar="CAMPAIGN", type=NEW_FILE)
 raw = option("--raw", is_flag=True, help="Put no apostrophe before text that spreadsheets mangle.")
 seed = option("--seed", type=click.IntRange(0), default=0, help="Seed of the random choices.")
 id_column = option("--id-column", metavar="NAME", help="Column of ids. [default: row positions]")
+classes = option(
+    "--class",
+    "classes",
+    metavar="NAME",
+    multiple=True,
+    callback=_classes,
+    help="A label. Repeatable.",
+)
 batch_number = option("--batch", type=COUNT, help="Only this batch; status lists their numbers.")
 
 
@@ -42,6 +64,12 @@ def output(what: str) -> Callable[[Command], Command]:
     return option("-o", "--output", "target", type=NEW_FILE, callback=_target, help=text)
 
 
+def picture(default: str) -> Callable[[Command], Command]:
+    """Declare ``-o`` for a command that draws."""
+    text = "A .png, .svg or .pdf file."
+    return option("-o", "--output", type=NEW_FILE, default=default, callback=_picture, help=text)
+
+
 def reads_pool(command: Command) -> Command:
     """Add the options for reading a pool, and turn the command's ``pool`` into a `PoolFile`."""
 
@@ -49,7 +77,7 @@ def reads_pool(command: Command) -> Command:
     @option("--ignore", metavar="COLUMN", multiple=True, help="Not a feature. Repeatable.")
     @option("--keep", metavar="COLUMN", multiple=True, help="A feature, though named like an id.")
     @option("--scheduler", metavar="ADDRESS", help="Leave a .npy pool to this Dask cluster.")
-    @option("--threads", "n_threads", type=COUNT, help="[default: one for each processor]")
+    @option("--threads", "n_threads", type=COUNT, help="By default, one for each processor.")
     @wraps(command)
     def reading(pool: Path | None, scheduler: str | None, **arguments: Any) -> None:
         from ..campaign import PoolFile

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from . import options
-from .options import COUNT, FILE, NEW_FILE, option
-from .wording import STAGE_HEADER, note, note_left_out, stage_line
+from .options import COUNT, FILE, option
+from .wording import STAGE_HEADER, count, note, note_left_out, stage_line
 
 if TYPE_CHECKING:
     from ..campaign import PoolFile
@@ -52,7 +52,7 @@ def select(pool: "PoolFile", raw: bool, **settings: Any) -> None:
 @option("--rounds", type=COUNT, default=10, help="Batches in a run.")
 @option("--repeats", type=COUNT, default=3, help="Runs to average, each on a new split.")
 @options.seed
-@option("-o", "--output", type=NEW_FILE, default="curves.png", help="A .png, .svg or .pdf file.")
+@options.picture("curves.png")
 @option("--plot/--no-plot", default=True, help="Whether to draw the curves.")
 def simulate(
     pool: "PoolFile",
@@ -68,16 +68,16 @@ def simulate(
     One logistic regression is fitted to each strategy's picks and scored on held-back rows;
     fastal-own is fastal's own model on its picks. Mean test errors are printed as CSV.
     """
-    from ..files import read_labels
+    from ..files import listing, read_labels
     from ..simulate import simulate
 
-    if plot:  # before the wait, in case either fails
+    if plot:  # before the wait, in case matplotlib is missing
         from .. import plots
-
-        plots.picture_path(output)
     data = pool.read() if items else pool.read(labelled=True, label_column=label_column)
-    labels = read_labels(items, data.features.shape[0], label_column) if items else data.labels
+    labels: Any = read_labels(items, data.features.shape[0], label_column) if items else data.labels
     note_left_out(data.left_out)
+    classes = sorted(set(labels))  # taken as spelled, so a stray `Spam` should be seen
+    note(f"{count(len(classes), 'class')}: {listing(classes)}.")
     with pool.named_in_errors():
         curves = simulate(data.features, labels, random_state=seed, **settings)
     click.echo(",".join(["labels", *curves.errors]))

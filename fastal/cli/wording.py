@@ -1,6 +1,7 @@
 """What the commands say."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,7 +52,8 @@ def told_lines(told: "Told") -> Iterator[str]:
     parts = [f"{len(rows):,} {what}" for what, rows in others.items() if rows]
     yield ", ".join([count(len(told.new), "new label"), *parts]) + "."
     if told.new_classes:
-        yield f"New classes: {listing(told.new_classes, len(told.new_classes))}."
+        names = f"New classes: {listing(told.new_classes, len(told.new_classes))}."
+        yield textwrap.fill(names, 100, subsequent_indent="  ", break_on_hyphens=False)
     if told.tied:
         yield f"Not recorded, as the vote is tied: {listing(one.id for one in told.tied)}."
 

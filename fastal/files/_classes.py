@@ -14,17 +14,18 @@ SKIP_WORDS = ("skip", "?")
 
 def match_labels(
     typed: Counter[str], classes: Sequence[Any], allow_new: bool
-) -> tuple[dict[str, Any], list[Any], dict[str, str]]:
-    """Return the class (or SKIP) of each spelling, the new classes, and the refusals."""
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return the class (or SKIP) of each spelling, and the refusals."""
     exact = {str(name): name for name in classes}
     known = defaultdict(list)
     for text, name in exact.items():
         known[_key(text)].append(name)
     integers = exact and all(type(name) is int for name in classes)
-    meaning, new, refused = {}, [], {}
+    meaning, refused = {}, {}
     # Commonest first, so that the rare spelling is the one taken for a slip.
     for text, _ in typed.most_common():
         key = _key(text)
+        twins = [] if key in known else [other for other in known if _one_slip_apart(key, other)]
         if text in exact:
             meaning[text] = exact[text]
         elif len(known.get(key, ())) > 1:
@@ -34,20 +35,18 @@ def match_labels(
         elif key in SKIP_WORDS:
             meaning[text] = SKIP
         elif not allow_new:
-            close = difflib.get_close_matches(key, known, n=1)
+            close = twins or difflib.get_close_matches(key, known, n=1, cutoff=0.8)
             hint = f"Did you mean {listing(known[close[0]])}?" if close else ""
-            hint = hint or f"The classes are {listing(exact)}."
+            hint = hint or f"The classes are {listing(exact, 5)}."
             refused[text] = f"is not a class. {hint} Correct it, or accept it with --allow-new."
-        elif twin := next((other for other in known if _one_slip_apart(key, other)), None):
-            refused[text] = (
-                f"looks like a slip for {listing(known[twin])}. Correct it, or add it with --class."
-            )
+        elif twins:
+            twin = listing(known[twins[0]])
+            refused[text] = f"looks like a slip for {twin}. Correct it, or add it with --class."
         else:
             name = re.sub(r"\A(-?\d+)\.0+\Z", r"\1", text)
             meaning[text] = int(name) if integers and re.fullmatch(r"-?\d+", name) else name
             known[key].append(meaning[text])
-            new.append(meaning[text])
-    return meaning, sorted(new, key=str), refused
+    return meaning, refused
 
 
 def _key(text: str) -> str:

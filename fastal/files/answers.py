@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from ._text import FilePath, reading, refuse
 from .labelstudio import export_entries
 from .sheets import PREDICTION_COLUMNS, Entry, sheet_entries
 
-Ids = int | Mapping[str, int] | Callable[[str], int | None]
+RowOf = Callable[[str], int | None]
 
 
 class Answer(NamedTuple):
@@ -46,20 +46,17 @@ class Answers:
     labelled, skipped, blank, tied : list of Answer
         Rows with a label, rows that the labeller passed over, rows not yet answered, and rows
         on which a majority vote was tied.
-    new_classes : list
-        The labels that were not classes before. Show them to the user.
     """
 
     labelled: list[Answer]
     skipped: list[Answer]
     blank: list[Answer]
     tied: list[Answer]
-    new_classes: list[Any]
 
 
 def read_answers(
     path: FilePath,
-    ids: Ids,
+    row_of: RowOf,
     classes: Iterable[Any] = (),
     *,
     allow_new: bool = False,
@@ -72,9 +69,8 @@ def read_answers(
     ----------
     path : path
         The file. Its content, not its name, tells which kind it is.
-    ids : int, mapping or callable
-        The number of rows, if ids are row positions. Otherwise a mapping or a function from an
-        id's text to its row position, the function giving None for an unknown id.
+    row_of : callable
+        A function from an id's text to its row position, or to None for an unknown id.
     classes : iterable, optional
         The known classes. With none, the file's labels become the classes.
     allow_new : bool, default False
@@ -91,14 +87,14 @@ def read_answers(
     """
     entries, classes = _entries(path, label_column), list(classes)
     typed = Counter(entry.label for entry in entries if entry.label)
-    meaning, new, refused = match_labels(typed, classes, allow_new or not classes)
+    meaning, refused = match_labels(typed, classes, allow_new or not classes)
     problems = []
     by_row = defaultdict(list)
     for place, text, label, skipped in entries:
         if label in refused:
             times = f" (used {typed[label]} times)" if typed[label] > 1 else ""
             problems.append(f"{place}: label {label!r}{times} {refused.pop(label)}")
-        if found := find_row(text, ids):
+        if found := find_row(text, row_of):
             by_row[found].append(Answer(*found, SKIP if skipped else meaning.get(label), place))
         elif text.strip():
             problems.append(
@@ -108,7 +104,7 @@ def read_answers(
         elif label:
             problems.append(f"{place}: label {label!r} has no id. Restore it, or delete the row.")
 
-    answers = Answers([], [], [], [], [])
+    answers = Answers([], [], [], [])
     for _, given in sorted(by_row.items()):
         votes = [one for one in given if one.label is not None and one.label is not SKIP]
         ranked = Counter(one.label for one in votes).most_common(2)
@@ -125,8 +121,6 @@ def read_answers(
         else:
             answers.labelled.append(next(one for one in votes if one.label == ranked[0][0]))
     refuse(path, list(dict.fromkeys(problems)))
-    used = {one.label for one in answers.labelled}
-    answers.new_classes.extend(name for name in new if name in used)
     return answers
 
 
@@ -160,17 +154,11 @@ def _entries(path: FilePath, label_column: str) -> list[Entry]:
     return [entry._replace(label=entry.label.strip()) for entry in entries]
 
 
-def find_row(text: str, ids: Ids) -> tuple[int, str] | None:
+def find_row(text: str, row_of: RowOf) -> tuple[int, str] | None:
     """Look an id up without our apostrophe, then as it stands, then without a `.0`."""
     bare = text.strip()
     whole = re.sub(r"\A(\d+)\.0+\Z", r"\1", bare)
     for id_ in dict.fromkeys([text.removeprefix("'"), bare.removeprefix("'"), bare, whole]):
-        if isinstance(ids, Mapping):
-            row = ids.get(id_)
-        elif callable(ids):
-            row = ids(id_)
-        else:
-            row = int(id_) if re.fullmatch(r"0|[1-9]\d{0,17}", id_) and int(id_) < ids else None
-        if row is not None:
-            return int(row), id_
+        if (row := row_of(id_)) is not None:
+            return row, id_
     return None

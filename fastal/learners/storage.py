@@ -39,7 +39,8 @@ class Store:
         """Read a value, or None if it was never set."""
         # Every row is checked, or a damaged key would pass for one that was never set.
         values = {}
-        for name, value, checksum in self.connection.execute("SELECT * FROM meta"):
+        query = "SELECT key, value, checksum FROM meta"
+        for name, value, checksum in self.connection.execute(query):
             if _checksum(name, value) != checksum:
                 raise self.damaged(f"its entry {name!r} fails its checksum")
             values[name] = value
@@ -112,7 +113,7 @@ class Store:
 
     def item(self, position: int) -> tuple[int | str, str | None]:
         """Read one row's id and text, if ids were stored."""
-        query = "SELECT * FROM items WHERE position = ?"
+        query = "SELECT position, id, cells, crc FROM items WHERE position = ?"
         record = self.connection.execute(query, (position,)).fetchone()
         if not record or _crc(record[:3]) != record[3]:
             raise self.damaged(f"its item {position} fails its checksum")
@@ -154,7 +155,7 @@ def open_store(
             _check_format(store, create=mode == "create")
             yield store
             connection.execute("COMMIT")
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite may quote damaged text
         cause = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").split("_")[1]
         if cause in ("BUSY", "CANTOPEN", "FULL", "IOERR", "PERM", "READONLY"):
             raise OSError(f"cannot use {path}, which is unchanged: {error}") from None
