@@ -30,10 +30,14 @@ def column_moments(rows: Rows) -> tuple[int, np.ndarray, np.ndarray]:
         dense = AS_GIVEN.dense(rows)
         mean = np.ones(n_rows) @ dense / n_rows
         dense -= mean
-        return n_rows, mean, np.einsum("ij,ij->j", dense, dense)
-    rows = rows.astype(float)
-    rows.sum_duplicates()
-    mean = np.bincount(rows.indices, rows.data, n_columns) / n_rows
-    stored = np.bincount(rows.indices, (rows.data - mean[rows.indices]) ** 2, n_columns)
-    zeros = n_rows - np.bincount(rows.indices, minlength=n_columns)
-    return n_rows, mean, stored + zeros * mean**2
+        total, scatter = np.ones(n_rows) @ dense, np.einsum("ij,ij->j", dense, dense)
+    else:
+        rows = rows.astype(float)
+        rows.sum_duplicates()
+        mean = np.bincount(rows.indices, rows.data, n_columns) / n_rows
+        gaps = rows.data - mean[rows.indices]
+        zeros = n_rows - np.bincount(rows.indices, minlength=n_columns)
+        total = np.bincount(rows.indices, gaps, n_columns) - zeros * mean
+        scatter = np.bincount(rows.indices, gaps**2, n_columns) + zeros * mean**2
+    # The total is the mean's rounding error, which would pass for spread in a constant column.
+    return n_rows, mean + total / n_rows, np.maximum(scatter - total**2 / n_rows, 0)
