@@ -13,14 +13,15 @@ import pytest
 from baseline import make_labels, make_pool
 
 import fastal
-from fastal.campaign import Campaign, PoolFile
+from fastal.campaign.poolfile import PoolFile
+from fastal.campaign.steps import Campaign
 
 N_ROWS, N_CLASSES, N_LABELS, BATCH = 1_000_000, 10, 1000, 100
 COMMANDS = {
     "import numpy": ["-c", "import numpy"],
     "--help": ["-m", "fastal", "--help"],
     "status": ["-m", "fastal", "status", "work.db"],
-    "imports": ["-c", "import fastal.cli, fastal.campaign; fastal.Learner"],
+    "imports": ["-c", "import fastal.cli, fastal.campaign.steps; fastal.Learner"],
     "ask": ["-m", "fastal", "ask", "work.db", "-n", str(BATCH), "-o", "batch.csv"],
 }
 

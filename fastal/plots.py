@@ -59,7 +59,9 @@ def progress(run: Run, ax: Axes | None = None) -> Figure:
     ax : matplotlib.axes.Axes, optional
     """
     summary = run.summary()
-    ax = _axes(ax, f"{summary['n_labelled']:,} of {summary['n_rows']:,} rows labelled", "", "rows")
+    ax = _axes(
+        ax, f"{summary['n_labelled']:,} of {summary['n_rows']:,} rows labelled", "time", "rows"
+    )
     ledger, now = Ledger(summary["n_rows"], None), np.zeros(4, int)
     times, counts = [], []
     for event in run.history:

@@ -18,7 +18,9 @@ from fastal.cli import main
 
 # Children of a server that has done the imports start at once.
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["pytest", "pandas", "fastal.campaign", "fastal.learners.budgeted"])
+CONTEXT.set_forkserver_preload(
+    ["pytest", "pandas", "fastal.cli", "fastal.campaign.steps", "fastal.learners.budgeted"]
+)
 DISK_CALLS = {"connect", "Connection.execute", "Connection.executemany", "fsync", "replace"}
 ASK, TELL = "ask work.db -n 2 -o next.csv", "tell work.db batch.csv"
 

@@ -1,13 +1,10 @@
 """A labelling campaign kept in a file: the learners joined to pools, items and sheets.
 
-Each step is one transaction that loads the learner, acts and saves. The learner deals in row
-positions, and ids are looked up one by one, so a step does not slow down with their number.
-Nothing here imports SciPy until a step needs the pool.
+Each step of `steps.Campaign` is one transaction that loads the learner, acts and saves. The learner
+deals in row positions, and ids are looked up one by one, so their number does not slow a step.
+Only `record` is imported here, so that reading a campaign costs little more than NumPy does.
 """
 
-from .poolfile import PoolFile
-from .record import Batch, Record, read_record
-from .steps import Campaign
-from .told import Told
+from .record import Record, read_record
 
-__all__ = ["Batch", "Campaign", "PoolFile", "Record", "Told", "read_record"]
+__all__ = ["Record", "read_record"]

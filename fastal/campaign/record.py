@@ -2,15 +2,15 @@
 
 import ast
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
-from .. import files
 from ..learners.ledger import PENDING, Ledger
 from ..learners.storage import Store, open_store
 
@@ -31,11 +31,6 @@ class Batch:
     ids: list[int | str]
     columns: list[str]
     cells: list[list[str]]
-
-    def write(self, target: files.FilePath | TextIO) -> None:
-        """Write a sheet, or Label Studio tasks to a path that ends in .json."""
-        write = files.write_tasks if str(target).lower().endswith(".json") else files.write_batch
-        write(target, self.ids, self.columns, self.cells)
 
 
 class Record:
@@ -127,7 +122,7 @@ class Record:
 
 
 @contextmanager
-def read_record(path: files.FilePath) -> Iterator[Record]:
+def read_record(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Open a campaign for reading, without its pool.
 
     Parameters

@@ -16,7 +16,7 @@ from ..learners.ledger import SKIPPED
 from ..learners.storage import open_store
 from .poolfile import PoolFile
 from .record import Record, read_record
-from .targets import Target, check_target
+from .targets import Target, check_target, write
 from .told import Conflicts, Told, compare
 
 
@@ -90,8 +90,7 @@ class Campaign:
             check_target(record, target, self.pool, ".json")  # last: a labeller may be saving it
         number = len(record.batches) + 1
         try:
-            if batch.ids:
-                batch.write(target)
+            write(batch, target)
         except OSError as error:
             raise OSError(
                 f"Batch {number} is issued, but could not be written: {error.strerror}. "
@@ -104,8 +103,7 @@ class Campaign:
         with read_record(self.path) as record:
             found = record.batch(record.pending(batch))
             check_target(record, target, self.pool, ".json")
-        if found.ids:
-            found.write(target)
+        write(found, target)
         return len(found.ids)
 
     def tell(

@@ -1,4 +1,4 @@
-"""Deciding whether a command may write to a path."""
+"""Where a command writes: whether it may, and in which format."""
 
 import os
 from pathlib import Path
@@ -7,9 +7,16 @@ from typing import TextIO
 from .. import files
 from ..learners.ledger import LABELLED
 from .poolfile import PoolFile
-from .record import Record
+from .record import Batch, Record
 
 Target = Path | TextIO
+
+
+def write(batch: Batch, target: Target) -> None:
+    """Write Label Studio tasks to a .json path, and else a sheet; for no rows, nothing."""
+    if batch.ids:
+        writer = files.write_tasks if str(target).lower().endswith(".json") else files.write_batch
+        writer(target, batch.ids, batch.columns, batch.cells)
 
 
 def check_target(record: Record, path: Target, pool: PoolFile, *suffixes: str) -> None:

@@ -11,7 +11,8 @@ from .options import COUNT, FILE, SHARE, option
 from .wording import count, next_step, note, note_left_out, status_lines, told_lines
 
 if TYPE_CHECKING:
-    from ..campaign import Campaign, PoolFile
+    from ..campaign.poolfile import PoolFile
+    from ..campaign.steps import Campaign
 
 batch_output = options.output("A .csv or .tsv sheet, or .json tasks for Label Studio.")
 
@@ -50,7 +51,8 @@ def init(
 
     With no classes, the first labels that you tell become them.
     """
-    from ..campaign import Campaign, read_record
+    from ..campaign import read_record
+    from ..campaign.steps import Campaign
     from ..files import read_classes
     from ..files.pools import LABEL_NAMES
 
@@ -126,7 +128,7 @@ def status(path: Path, as_json: bool) -> None:
 @batch_output
 def pending(path: Path, batch: int | None, target: Path | TextIO) -> None:
     """Write pending rows again, as when a batch's file is lost."""
-    from ..campaign import Campaign
+    from ..campaign.steps import Campaign
 
     n_rows = Campaign(path).rewrite(target, batch)
     note(f"Wrote {count(n_rows, 'pending row')}." if n_rows else "No rows are pending.")

@@ -80,7 +80,7 @@ def reads_pool(command: Command) -> Command:
     @option("--threads", "n_threads", type=COUNT, help="By default, one for each processor.")
     @wraps(command)
     def reading(pool: Path | None, scheduler: str | None, **arguments: Any) -> None:
-        from ..campaign import PoolFile
+        from ..campaign.poolfile import PoolFile
 
         if scheduler:
             from distributed import Client
@@ -101,7 +101,7 @@ def opens_campaign(command: Command) -> Command:
     @reads_pool
     @wraps(command)
     def opening(path: Path, pool: Any, n_threads: int | None, **arguments: Any) -> None:
-        from ..campaign import Campaign
+        from ..campaign.steps import Campaign
 
         command(Campaign(path, pool, n_threads), **arguments)
 

@@ -12,7 +12,7 @@ from .options import COUNT, FILE, option
 from .wording import STAGE_HEADER, count, note, note_left_out, stage_line
 
 if TYPE_CHECKING:
-    from ..campaign import PoolFile
+    from ..campaign.poolfile import PoolFile
 
 
 @click.command()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from ..campaign import Told
+    from ..campaign.told import Told
 
 MOST_LISTED = 12
 STAGE_HEADER = "stage  undecided     labels  pseudo-labels"
