@@ -139,6 +139,11 @@ def test_kernel_features_are_the_nystrom_map_and_report_what_they_miss(max_rank)
     np.testing.assert_allclose(features(new) @ features.of_pool.T, expected, atol=1e-7)
 
 
+def test_few_kernel_features_reach_every_cluster():
+    pool = as_pool(np.repeat(10 * np.eye(8), 500, axis=0))
+    assert KernelFeatures(make_kernel(fastal.RBF(1.0), pool), pool, 8).missed < 1e-10
+
+
 @pytest.mark.parametrize("max_rank", [None, 3])
 def test_the_status_says_when_kernel_features_are_not_exact(max_rank):
     X = line_rows(3000)

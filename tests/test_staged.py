@@ -166,6 +166,11 @@ def test_a_pool_that_runs_out_gives_a_classifier_from_the_queried_labels(rng):
     assert np.mean(run.predict(pool[1500:]) * pool[1500:, 0] > 0) > 0.9
 
 
+def test_the_fallback_learns_that_a_class_is_rare(rng):
+    pool, y = rng.standard_normal((3000, 150)), rng.random(3000) < 0.15
+    assert fastal.StagedLearner(pool, budget=300).run(y.take).predict().mean() < 0.05
+
+
 def test_pseudo_labels_of_one_class_give_a_classifier_from_the_queried_labels():
     pool = X[np.concatenate([np.flatnonzero(LEAN > 0.6), np.flatnonzero(abs(LEAN + 0.1) < 0.1)])]
     lean = pool @ [0.6, 0.8]

@@ -40,8 +40,10 @@ class LinearModel(StageModel):
         return None if weights is None else Classifier(self._lean(weights), "a hard-margin SVM")
 
     def fall_back(self, queried: Sample) -> Classifier:
-        weights = fit_tuned_logistic(queried.pool, self.affine, queried.signs)
-        return Classifier(self._lean(weights), "a logistic regression")
+        # The design's intercept is small, so the penalty would keep it from fitting a rare class.
+        affine = self.affine._replace(intercept=1.0) if self.affine.intercept else self.affine
+        weights = fit_tuned_logistic(queried.pool, affine, queried.signs)
+        return Classifier(partial(affine.times, weights=weights), "a logistic regression")
 
     def _lean(self, weights: np.ndarray) -> Lean:
         return partial(self.affine.times, weights=weights)

@@ -26,14 +26,15 @@ class KernelFeatures:
         chosen, rank = np.empty(0, np.int64), 0
         while rank < max_rank and left.max() > EXACT * largest:
             chances = np.where(left > EXACT * largest, left, 0)
-            size = min(max_rank - rank, 256)
-            offered = np.unique(rng.choice(pool.n_rows, size, p=chances / chances.sum()))
+            # More rows are offered than may be needed, so that the pivots can spread out.
+            offered = np.unique(rng.choice(pool.n_rows, 256, p=chances / chances.sum()))
             rows, known = pool.take(offered), columns[:rank, offered]
             # Pivots far below the pool's largest would magnify rounding errors.
             tolerance = max(1e-4 * left[offered].max(), EXACT * largest / 2)
             lower, order, n_new, _ = lapack.dpstrf(
                 kernel.gram(rows, rows) - known.T @ known, tol=tolerance, lower=True
             )
+            n_new = min(n_new, max_rank - rank)
             order = order[:n_new] - 1
             gram = partial(kernel.gram, right=rows[order])
             for start in range(0, pool.n_rows, 2**16):
