@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .learners.audit import Accuracy as Accuracy
     from .learners.audit import AutoLabels as AutoLabels
     from .learners.budgeted import Learner as Learner
-    from .learners.policy import next_batch as next_batch
+    from .learners.guided import next_batch as next_batch
     from .learners.staged import StagedLearner as StagedLearner
     from .learners.stages import Stage as Stage
     from .models.classes import FiniteClass as FiniteClass
@@ -32,7 +32,7 @@ _HOMES = {
     "Learner": "learners.budgeted",
     "Stage": "learners.stages",
     "StagedLearner": "learners.staged",
-    "next_batch": "learners.policy",
+    "next_batch": "learners.guided",
     "Polynomial": "selector.kernels",
     "RBF": "selector.kernels",
     "Selection": "selector.driver",

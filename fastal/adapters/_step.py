@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from ..checks import check_choice
 from ..learners.budgeted import Learner
-from ..learners.policy import guided_batch
+from ..learners.guided import guided_batch
 from ..pools import Rows, as_matrix, as_pool
 from ..pools.survey import fingerprint
 from ..selector.api import select

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import check_choice, check_count, check_number
 from ..learners.budgeted import Learner
-from ..learners.policy import next_batch
+from ..learners.guided import next_batch
 from ..pools import Rows, as_matrix, as_pool
 from ..pools.survey import fingerprint
 from ..selector.api import select
@@ -91,7 +91,7 @@ class ActiveClassifier(ClassifierMixin, BaseEstimator):
         is_guided = hasattr(self.estimator, "predict_proba")
         order = select(X, budget).indices if method == "diversity" else None
         learner = None if is_guided or order is not None else Learner(X, random_state=seed)
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)
         chosen = labels = np.empty(0, np.int64)
         while n := min(size, budget - len(chosen)):
             if order is not None:

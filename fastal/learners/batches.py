@@ -12,20 +12,11 @@ from ..models.space import inner
 from ..pools import Rows
 from ..threads import map_threads
 
-BLOCK = 1000
-"""The most candidates whose covariance is held at once."""
-
 ANCHORS = 512
 """The most labels that enter the posterior."""
 
-NOISE = 0.3
-"""A label's variance, beside a candidate's of 1, over the posterior's spread of a logit gap."""
-
-DOUBT_POWER = 1.5
+DOUBT_POWER = 2
 """A candidate's standard deviation is 1 - margin, to this power."""
-
-TRUST = 0.75
-"""The weight of a second opinion's disagreement."""
 
 
 class Labelled(NamedTuple):
@@ -41,18 +32,22 @@ def doubt(probabilities: np.ndarray) -> np.ndarray:
     return np.maximum(1 - top_two_gaps(probabilities), 1e-6)
 
 
-def covering(rows: Rows, n_given: int, n_picks: int, n_threads: int | None) -> np.ndarray:
-    """Pick rows that stand for the others, the first ``n_given`` of which are already picked."""
+def covering(rows: Rows, counts: np.ndarray, n_picks: int, n_threads: int | None) -> np.ndarray:
+    """Pick candidates that stand for the others.
+
+    The candidates are the last rows, and ``counts`` says how many copies each stands for. Any
+    rows before them are already picked.
+    """
 
     def covariance(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         products = inner(rows[block], rows[block])
         squares = products.diagonal().copy()
         near = np.exp(np.maximum(products - squares / 2 - squares[:, None] / 2, -30))
         lengths = np.sqrt(squares) + 1e-12
-        return 5 * (near + products / lengths / lengths[:, None]), np.zeros(len(block))
+        return 10 * (near + products / lengths / lengths[:, None]), np.zeros(len(block))
 
     order = np.argsort(_projection(rows), kind="stable")
-    return _blockwise(covariance, order, n_given, n_picks, n_threads)
+    return _blockwise(covariance, order, counts, n_picks, n_threads)
 
 
 def informative(
@@ -60,14 +55,14 @@ def informative(
     probabilities: np.ndarray,
     second_opinion: np.ndarray,
     labelled: Labelled,
-    n_given: int,
+    counts: np.ndarray,
     n_picks: int,
     n_threads: int | None,
 ) -> np.ndarray:
     """Pick the rows whose labels most lower a linear model's variance and bias over all of them.
 
-    A row stands for the gap between the logits of its two likeliest classes. The first
-    ``n_given`` rows are already picked.
+    A row stands for the gap between the logits of its two likeliest classes. The candidates
+    and their ``counts`` are as in `covering`.
     """
     at, both = np.arange(len(probabilities)), probabilities + second_opinion
     first = probabilities.argmax(axis=1)
@@ -76,14 +71,14 @@ def informative(
     spread = doubt(probabilities) ** DOUBT_POWER
     spread /= spread.max()
     disagreement = ((second_opinion - probabilities) * gaps).sum(axis=1)
-    bias = 2 * TRUST * disagreement / np.maximum(both[at, first] + both[at, second], 2e-3)
+    bias = disagreement / np.sqrt(np.maximum((both[at, first] + both[at, second]) / 2, 1e-3))
 
     # Laplace's posterior, with each label as one look at its class's gap to the best other one.
     fit = labelled.probabilities[np.arange(len(labelled.y)), labelled.y]
     kept = np.argsort(-fit * (1 - fit), kind="stable")[:ANCHORS]
     anchors, y = labelled.rows[kept], labelled.y[kept]
     anchor_gaps = _gaps(y, _rival(labelled.probabilities[kept], y), probabilities.shape[1])
-    anchor_gaps *= np.sqrt(np.maximum(fit * (1 - fit), 0))[kept, None]
+    anchor_gaps *= np.sqrt(np.maximum(fit * (1 - fit), 0) / 2)[kept, None]
     gram = _prior(anchors, anchor_gaps, anchors, anchor_gaps) + np.eye(len(y), dtype=np.float32)
     lower = cholesky(gram, lower=True, check_finite=False)
 
@@ -95,14 +90,14 @@ def informative(
         posterior -= explained.T @ explained
         # Rescaling by doubt removes the pull of long rows.
         actual = np.sqrt(np.maximum(posterior.diagonal(), 1e-4))
-        unit = float(np.median(actual) / NOISE) ** 0.5
+        unit = float(np.median(actual)) ** 0.5  # a label counts for less as the model firms up
         scale = unit * spread[block] / actual
         posterior *= scale
         posterior *= scale[:, None]
         return posterior, unit * bias[block]
 
     order = np.lexsort((_projection(rows), np.maximum(first, second), np.minimum(first, second)))
-    return _blockwise(covariance, order, n_given, n_picks, n_threads)
+    return _blockwise(covariance, order, counts, n_picks, n_threads)
 
 
 def _prior(left: Rows, left_gaps: np.ndarray, right: Rows, right_gaps: np.ndarray) -> np.ndarray:
@@ -131,12 +126,14 @@ def _projection(rows: Rows) -> np.ndarray:
 def _blockwise(
     covariance: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
     order: np.ndarray,
-    n_given: int,
+    counts: np.ndarray,
     n_picks: int,
     n_threads: int | None,
 ) -> np.ndarray:
     """Give each consecutive block of ``order`` its share of the picks, and pick greedily in it."""
-    size = BLOCK if n_picks + n_given <= BLOCK else BLOCK // 2
+    n_given = len(order) - len(counts)
+    weights = np.sqrt(np.append(np.ones(n_given), counts))
+    size = min(max(800_000 // (n_picks + n_given), 500), 2000)  # a pick costs size²
     blocks = [np.sort(block) for block in np.array_split(order, max(round(len(order) / size), 1))]
     n_free = np.cumsum([0] + [(block >= n_given).sum() for block in blocks])
     shares = np.diff(n_picks * n_free // n_free[-1])
@@ -145,7 +142,10 @@ def _blockwise(
         block, given = blocks[index], int((blocks[index] < n_given).sum())
         matrix, bias = covariance(block)
         picks = np.empty(given + shares[index], np.int64)
-        Covariance(matrix.astype(float)).reduce(bias.astype(float), given, picks)
-        return block[picks[given:]]
+        matrix, own = matrix.astype(float), weights[block]
+        if own.max() > 1:
+            matrix *= own * own[:, None]
+        Covariance(matrix).reduce(bias * own, given, picks)
+        return block[picks[given:]] - n_given
 
     return np.concatenate(map_threads(pick, np.flatnonzero(shares).tolist(), n_threads))

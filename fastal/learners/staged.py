@@ -156,7 +156,7 @@ class StagedLearner(BaseLearner):
         claim = {
             "none": "The simple schedule has no guarantee.",
             "void": "The guarantee is void: a label of a closed stage was corrected.",
-            "not reached": "The guarantee was not reached.",
+            "not reached": f"The guarantee {'was not' if self.done else 'is not yet'} reached.",
         }[self.guarantee]
         return f"{state} {claim}"
 

@@ -4,26 +4,29 @@ import numpy as np
 
 from ..pools import Rows
 from ..threads import serial_blas
-from .softmax import Blend, KernelSoftmax
+from .kernel_ridge import KernelRidge
 from .space import Space
+from .warp import Warp
 
 LANDMARKS = 2000
 _BEST = np.dtype([("code", np.int16), ("probability", np.float32)])
 
 
 class Predictor:
-    """Kernel logistic regression from raw rows to the classes that ``codes`` lists."""
+    """A kernel classifier from raw rows to the classes that ``codes`` lists."""
 
     @serial_blas
     def __init__(self, space: Space, rows: Rows, y: np.ndarray, codes: list[int]) -> None:
         self.space, self.codes = space, codes
-        self.model = KernelSoftmax(self._view(rows), y, len(codes), Blend(40, 10), LANDMARKS)
+        self.warp = Warp(space, space.straight(rows)[0], y)
+        unlabelled = self.warp(space.glimpse)
+        self.model = KernelRidge(self._view(rows), y, len(codes), LANDMARKS, unlabelled)
         self.width = (
             len(self.model.weights) + len(codes) + (0 if space.is_sparse else rows.shape[1])
         )
 
     def _view(self, rows: Rows) -> Rows:
-        return self.space.bent(self.space.straight(rows)[0])
+        return self.warp(self.space.straight(rows)[0])
 
     def probabilities(self, rows: Rows) -> np.ndarray:
         """Predict each class's probability for each row."""

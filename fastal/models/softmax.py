@@ -1,13 +1,10 @@
-"""Multinomial logistic regression under a Gaussian prior, linear or with a kernel."""
-
-from dataclasses import dataclass
+"""Multinomial logistic regression under a Gaussian prior."""
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cholesky, solve_triangular
 
 from ..pools import Rows
-from .space import inner, squared_lengths
+from .space import squared_lengths
 
 PRIOR = 30.0
 """The linear model's prior variance, for rows of mean squared length 1."""
@@ -93,45 +90,3 @@ class LinearSoftmax:
     def probabilities(self, rows: Rows) -> np.ndarray:
         """Predict each class's probability for each row."""
         return softmax(rows[:, self.columns] @ self.slopes + self.intercepts)
-
-
-@dataclass(frozen=True)
-class Blend:
-    """The kernel curved·width / (width + ‖x - z‖²) + straight·(⟨x, z⟩ + OFFSET)."""
-
-    curved: float
-    straight: float
-    width: float = 1.0
-
-    def __call__(self, left: Rows, right: Rows) -> np.ndarray:
-        """Compute the kernel between two sets of rows."""
-        products = inner(left, right)
-        gram = squared_lengths(left)[:, None] - 2 * products
-        gram += squared_lengths(right) + self.width
-        np.divide(self.curved * self.width, gram, out=gram)
-        products += OFFSET
-        products *= self.straight
-        gram += products
-        return gram
-
-
-class KernelSoftmax:
-    """Kernel logits, exact if there are no more rows than ``n_landmarks`` and else Nyström's."""
-
-    def __init__(
-        self, rows: Rows, y: np.ndarray, n_classes: int, kernel: Blend, n_landmarks: int
-    ) -> None:
-        self.kernel = kernel
-        self.landmarks = rows[np.linspace(0, len(y) - 1, min(len(y), n_landmarks)).astype(int)]
-        gram = kernel(self.landmarks, self.landmarks)
-        gram.flat[:: len(gram) + 1] *= 1.001
-        features = lower = cholesky(gram, lower=True, check_finite=False)
-        if len(gram) < len(y):
-            cross = kernel(rows, self.landmarks).T
-            features = solve_triangular(lower, cross, lower=True, check_finite=False).T
-        weights = fit_softmax(features, y, n_classes)
-        self.weights = solve_triangular(lower, weights, "T", lower=True, check_finite=False)
-
-    def probabilities(self, rows: Rows) -> np.ndarray:
-        """Predict each class's probability for each row."""
-        return softmax(self.kernel(rows, self.landmarks) @ self.weights)

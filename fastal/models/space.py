@@ -1,5 +1,7 @@
 """The budgeted learner's view of raw rows: scaled so that one set of constants suits any table."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -7,14 +9,22 @@ from ..pools import Pool, Rows
 from ..pools.survey import BadRow
 
 SAMPLE_VALUES = 2**21
-KNEE = 2.0
-"""Tails are squashed beyond this many mean absolute deviations."""
 
 
 def inner(left: Rows, right: Rows) -> np.ndarray:
     """Compute the inner products of two sets of rows, both dense or both sparse."""
     products = left @ right.T
     return products if isinstance(products, np.ndarray) else products.toarray()
+
+
+def evenly(n_rows: int, size: int) -> np.ndarray:
+    """Spread at most ``size`` positions over ``n_rows``."""
+    return np.linspace(0, n_rows - 1, min(n_rows, size)).astype(int)
+
+
+def stack(parts: list[Rows]) -> Rows:
+    """Join sets of rows, all dense or all sparse."""
+    return np.vstack(parts) if isinstance(parts[0], np.ndarray) else sparse.vstack(parts, "csr")
 
 
 def squared_lengths(rows: Rows) -> np.ndarray:
@@ -61,8 +71,7 @@ class Space:
         typical = float(np.sqrt(squares.mean())) or 1.0
         self.scale /= typical
         self.longest = max(1.5 * float(np.sqrt(squares.max())) / typical, 3.0)
-        self._bend: tuple[np.ndarray, ...] | None = None
-        self._sample = rows
+        self.sample = rows
 
     def _contained(self, rows: Rows) -> Rows:
         if self.is_sparse:
@@ -105,18 +114,23 @@ class Space:
             scaled[is_junk] = junk * (self.longest / np.sqrt(squared_lengths(junk)))[:, None]
         return scaled.astype(np.float32, copy=False), is_junk
 
-    def bent(self, straight: Rows) -> Rows:
-        """Squash the tails of a table's standardised columns, so that distances mean more."""
-        if self.is_embedding or self.is_sparse:
-            return straight
-        if self._bend is None:
-            sample = self.straight(self._sample)[0]
-            median = np.median(sample, axis=0)
-            knee = KNEE * np.abs(sample - median).mean(axis=0) + 1e-12
-            squashed = np.arcsinh((sample - median) / knee)
-            middle = squashed.mean(axis=0)
-            reach = np.abs(squashed - middle).max(axis=0) + 1e-12
-            reach *= float(np.sqrt(squared_lengths((squashed - middle) / reach).mean())) or 1.0
-            self._bend = median, knee, middle, reach
-        median, knee, middle, reach = self._bend
-        return (np.arcsinh((straight - median) / knee) - middle) / reach
+    @cached_property
+    def glimpse(self) -> Rows:
+        """At most 3,000 standardised rows from all over the pool."""
+        return self.straight(self.sample[evenly(self.sample.shape[0], 3000)])[0]
+
+    @cached_property
+    def bend(self) -> tuple[np.ndarray, ...]:
+        """The columns' medians and knees, and the middle and the reach of what is squashed."""
+        sample = self.straight(self.sample)[0]
+        median = np.median(sample[:: len(sample) // 2000 + 1], axis=0)
+        knee = np.abs(sample - median).mean(axis=0) + 1e-12
+        squashed = np.arcsinh((sample - median) / knee)
+        middle = squashed.mean(axis=0)
+        reach = np.abs(squashed - middle).max(axis=0) + 1e-12
+        reach *= float(np.sqrt(squared_lengths((squashed - middle) / reach).mean())) or 1.0
+        return median, knee, middle, reach
+
+    def __getstate__(self) -> dict[str, object]:
+        # Dask's workers map rows, and have no use for the sample.
+        return {**vars(self), "sample": None, "glimpse": None}

@@ -1,7 +1,5 @@
 """One pass over a pool that refuses bad rows and takes its fingerprint."""
 
-from functools import partial
-
 import numpy as np
 
 from .._native.screen import Reader
@@ -34,9 +32,8 @@ def check_scores(scores: np.ndarray, first: int = 0, name: str = "X") -> np.ndar
 
 def fingerprint(pool: Pool, name: str = "X") -> str:
     """Hash every value and its place, whatever the container and type; refuse a bad row."""
-    keys = _scramble(np.arange(1, pool.n_columns + 1, dtype=np.uint64)) | np.uint64(1)
     total, first = 0, 0
-    for hashes, n_good in pool.map(partial(_digest, keys=keys)):
+    for hashes, n_good in pool.map(digest):
         if n_good < len(hashes):
             raise BadRow(first + n_good, name)
         hashes += _scramble(np.arange(first, first + len(hashes), dtype=np.uint64))
@@ -45,18 +42,23 @@ def fingerprint(pool: Pool, name: str = "X") -> str:
     return f"{total % 2**64:016x}"
 
 
-def _digest(rows: Rows, keys: np.ndarray) -> tuple[np.ndarray, int]:
+def digest(rows: Rows) -> tuple[np.ndarray, int]:
+    """Hash each row's values, and count the rows before the first bad one."""
     if isinstance(rows, np.ndarray):
-        hashes, squares = Reader(rows).digest(keys)
+        hashes, squares = Reader(rows).digest(_keys(np.arange(rows.shape[1])))
     else:
         rows = rows.astype(float)
         rows.sum_duplicates()
         entries, squares = Reader(rows.data[:, None]).digest(np.ones(1, np.uint64))
-        running = np.concatenate([np.zeros(1, np.uint64), (entries * keys[rows.indices]).cumsum()])
+        running = np.append(np.uint64(0), (entries * _keys(rows.indices)).cumsum())
         hashes = np.diff(running[rows.indptr])
         squares = type(rows)((squares, rows.indices, rows.indptr), rows.shape).sum(axis=1)
     good = squares < MAX_SCORE
     return hashes, len(good) if good.all() else int(good.argmin())
+
+
+def _keys(columns: np.ndarray) -> np.ndarray:
+    return _scramble(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1)
 
 
 def _scramble(values: np.ndarray) -> np.ndarray:
