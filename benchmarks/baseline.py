@@ -1,6 +1,7 @@
 """Pools to time on, and the plain NumPy selector to time against."""
 
 import numpy as np
+from scipy import sparse
 
 
 def make_pool(kind, n_rows, n_columns, seed=1):
@@ -17,6 +18,19 @@ def make_pool(kind, n_rows, n_columns, seed=1):
             part += 1.4 * topics[rng.zipf(1.3, len(part)) % len(topics)]
             part *= fading
     X /= np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
+    return X
+
+
+def make_tfidf(n_rows, n_columns, n_entries, seed=1):
+    """Make unit rows of TF-IDF weights, for words that follow Zipf's law."""
+    rng = np.random.default_rng(seed)
+    lengths = rng.poisson(1.2 * n_entries, n_rows) + 1
+    words = (n_columns ** rng.random(lengths.sum())).astype(np.int32) - 1
+    starts = np.append(0, lengths.cumsum()).astype(np.int32)
+    X = sparse.csr_array((np.ones(len(words)), words, starts), (n_rows, n_columns))
+    X.sum_duplicates()
+    X.data *= 1 + np.log(n_rows / np.bincount(X.indices)[X.indices])
+    X.data /= np.repeat(np.sqrt(np.add.reduceat(X.data**2, X.indptr[:-1])), np.diff(X.indptr))
     return X
 
 
@@ -44,4 +58,20 @@ def numpy_greedy(X, n_picks):
         products = X @ update.astype(X.dtype)
         scores -= np.square(products, out=products)
         scores[picks[step]] = -np.inf
+    return picks
+
+
+def scipy_greedy(X, n_picks):
+    """Do the same for wide sparse rows, with one sparse product a pick and no d × d matrix."""
+    scores, updates = X.multiply(X).sum(axis=1), np.empty((n_picks, X.shape[1]))
+    picks = np.empty(n_picks, int)
+    for step in range(n_picks):
+        picks[step] = best = scores.argmax()
+        span = slice(*X.indptr[best : best + 2])
+        columns, values = X.indices[span], X.data[span]
+        update = -(updates[:step, columns] @ values) @ updates[:step]
+        update[columns] += values
+        updates[step] = update / np.sqrt(1 + scores[best])
+        scores -= (X @ updates[step]) ** 2
+        scores[best] = -np.inf
     return picks
