@@ -40,3 +40,29 @@ cdef inline void heapify(uint64_t *heap, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t at
     for at in range(size // 2 - 1, -1, -1):
         sift_down(heap, size, at, heap[at])
+
+
+cdef inline uint64_t keep_highest(
+    uint64_t *tickets, Py_ssize_t count, Py_ssize_t size, uint64_t *spare
+) noexcept nogil:
+    """Move the `size` highest tickets to the front, in their order, and return the least."""
+    cdef Py_ssize_t at, above, low = 0, high = count
+    cdef uint64_t pivot, ticket
+    memcpy(spare, tickets, 8 * count)
+    while True:  # Quickselect, with no branch on the tickets.
+        pivot = spare[(low + high) // 2]
+        spare[(low + high) // 2], above = spare[high - 1], low
+        for at in range(low, high - 1):
+            ticket = spare[at]
+            spare[at] = spare[above]
+            spare[above] = ticket
+            above += ticket > pivot
+        if above == size - 1:
+            break
+        spare[high - 1] = spare[above]
+        low, high = (above + 1, high) if above < size else (low, above)
+    above = 0
+    for at in range(count):
+        tickets[above] = tickets[at]
+        above += tickets[above] >= pivot
+    return pivot

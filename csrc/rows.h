@@ -1,4 +1,4 @@
-/* Reads one row of a pool as float64, whatever its element type, strides or sparsity. */
+/* Reads rows of a pool as float64, whatever its element type, strides or sparsity. */
 #ifndef FASTAL_ROWS_H
 #define FASTAL_ROWS_H
 
@@ -40,6 +40,25 @@ INLINE ptrdiff_t source_row(const Rows *rows, ptrdiff_t row) {
     return rows->subset ? rows->subset[row] : row;
 }
 
+#define FOR_TYPE(READ)                                \
+    switch (rows->type) {                             \
+        case 'e': READ(uint16_t, half_to_float);      \
+        case 'f': READ(float, (double));              \
+        case 'd': READ(double, (double));             \
+        case 'g': READ(long double, (double));        \
+        case 'b': READ(signed char, (double));        \
+        case 'h': READ(short, (double));              \
+        case 'i': READ(int, (double));                \
+        case 'l': READ(long, (double));               \
+        case 'q': READ(long long, (double));          \
+        case '?':                                     \
+        case 'B': READ(unsigned char, (double));      \
+        case 'H': READ(unsigned short, (double));     \
+        case 'I': READ(unsigned int, (double));       \
+        case 'L': READ(unsigned long, (double));      \
+        case 'Q': READ(unsigned long long, (double)); \
+    }
+
 /* The contiguous case is spelled out so that the compiler vectorises it. */
 #define READ_AS(T, convert)                                                                  \
     {                                                                                        \
@@ -66,27 +85,50 @@ INLINE void read_row(const Rows *rows, ptrdiff_t row, double *restrict out) {
         last = index_at(rows->indptr, rows->index_size, row + 1);
         memset(out, 0, columns * sizeof(double));
     }
-    switch (rows->type) {
-        case 'e': READ_AS(uint16_t, half_to_float);
-        case 'f': READ_AS(float, (double));
-        case 'd': READ_AS(double, (double));
-        case 'g': READ_AS(long double, (double));
-        case 'b': READ_AS(signed char, (double));
-        case 'h': READ_AS(short, (double));
-        case 'i': READ_AS(int, (double));
-        case 'l': READ_AS(long, (double));
-        case 'q': READ_AS(long long, (double));
-        case '?':
-        case 'B': READ_AS(unsigned char, (double));
-        case 'H': READ_AS(unsigned short, (double));
-        case 'I': READ_AS(unsigned int, (double));
-        case 'L': READ_AS(unsigned long, (double));
-        case 'Q': READ_AS(unsigned long long, (double));
-    }
+    FOR_TYPE(READ_AS)
     if (rows->shift) {
         for (ptrdiff_t j = 0; j < columns; j++) out[j] = (out[j] - rows->shift[j]) * rows->scale[j];
         out[columns] = rows->intercept;
     }
+}
+
+#define TRANSPOSE_AS(T, convert)                                              \
+    for (ptrdiff_t j = 0; j < columns; j++) {                                 \
+        typedef T __attribute__((aligned(1))) Item;                           \
+        const char *column = rows->data + j * rows->column_stride;            \
+        if (is_run) {                                                         \
+            const Item *run = (const Item *)(column + offsets[0]);            \
+            for (size_t at = 0; at < size * sizeof(T); at += 64)              \
+                __builtin_prefetch((const char *)(run + 2 * size) + at, 0, 2); \
+            for (int r = 0; r < size; r++) out[j * size + r] = convert(run[r]); \
+        } else {                                                              \
+            for (int r = 0; r < size; r++)                                    \
+                out[j * size + r] = convert(*(const Item *)(column + offsets[r])); \
+        }                                                                     \
+    }                                                                         \
+    break
+
+/* Reads `size` rows, at most 32, as out[column][row]. `row` is room for one row. */
+INLINE void read_columns(const Rows *rows, const uint32_t *list, const int size,
+                         double *restrict row, double *restrict out) {
+    const ptrdiff_t columns = rows->columns;
+    if (rows->indptr) {
+        for (int r = 0; r < size; r++) {
+            read_row(rows, list[r], row);
+            for (ptrdiff_t j = 0; j < rows->width; j++) out[j * size + r] = row[j];
+        }
+        return;
+    }
+    ptrdiff_t offsets[32];
+    int is_run = rows->row_stride == rows->item_size;
+    for (int r = 0; r < size; r++) offsets[r] = source_row(rows, list[r]) * rows->row_stride;
+    for (int r = 1; is_run && r < size; r++) is_run = offsets[r] - offsets[r - 1] == rows->item_size;
+    FOR_TYPE(TRANSPOSE_AS)
+    if (!rows->shift) return;
+    for (ptrdiff_t j = 0; j < columns; j++)
+        for (int r = 0; r < size; r++)
+            out[j * size + r] = (out[j * size + r] - rows->shift[j]) * rows->scale[j];
+    for (int r = 0; r < size; r++) out[columns * size + r] = rows->intercept;
 }
 
 #endif

@@ -33,10 +33,12 @@ typedef struct {
     float *steps;
     ptrdiff_t cached;
     int tiled;            /* the codes are transposed tiles, each updated whole and stamped once */
+    int by_columns;       /* rows are short or strided, so they are read a tile at a time */
 } Screen;
 
 typedef struct {
     double *row;          /* padded */
+    double *columns;      /* TILE * padded */
     float *floats;        /* 2 * BLOCK * padded */
     int16_t *staged;      /* TILE * padded */
     int16_t *tile;        /* TILE * padded */
@@ -58,6 +60,9 @@ typedef struct {
      * cover the picks that a row missed, else from `factor`. */
     void (*tighten)(const Screen *, ptrdiff_t start, ptrdiff_t stop, float floor, uint32_t now,
                     const Panel *updates, const Panel *factor, const Scratch *);
+    /* Replaces the bounds that reach `floor` with the scores |Tx|^2, for a lower triangular T. */
+    void (*rescore)(const Screen *, ptrdiff_t start, ptrdiff_t stop, float floor, const double *T,
+                    const Scratch *);
     /* Lists the offsets of values that reach `floor`; `out` has BLOCK entries to spare. */
     ptrdiff_t (*reaching)(const float *values, ptrdiff_t count, float floor, uint32_t *out);
 } Kernels;

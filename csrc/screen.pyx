@@ -6,7 +6,7 @@ from libc.stdint cimport int16_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from heap cimport heapify, make_ticket, sift_down, ticket_score
+from heap cimport keep_highest, make_ticket, ticket_score
 
 
 cdef extern from "screen.h" nogil:
@@ -40,10 +40,11 @@ cdef extern from "screen.h" nogil:
         uint32_t *stamps
         int16_t *codes
         float *steps
-        int tiled
+        int tiled, by_columns
 
     ctypedef struct CScratch "Scratch":
         double *row
+        double *columns
         float *floats
         int16_t *staged
         int16_t *tile
@@ -62,6 +63,9 @@ cdef extern from "screen.h" nogil:
         void (*tighten)(
             const CScreen *, Py_ssize_t, Py_ssize_t, float, uint32_t,
             const CPanel *, const CPanel *, const CScratch *
+        ) noexcept nogil
+        void (*rescore)(
+            const CScreen *, Py_ssize_t, Py_ssize_t, float, const double *, const CScratch *
         ) noexcept nogil
         Py_ssize_t (*reaching)(const float *, Py_ssize_t, float, uint32_t *) noexcept nogil
 
@@ -110,9 +114,10 @@ cdef class Memory:
 
 
 cdef Memory new_scratch(Py_ssize_t padded, CScratch *scratch):
-    cdef Memory memory = Memory(padded * (8 + 8 * BLOCK + 4 * TILE) + 12 * (SCAN_ROWS + TILE))
+    cdef Memory memory = Memory(padded * (8 + 8 * BLOCK + 12 * TILE) + 12 * (SCAN_ROWS + TILE))
     scratch.row = <double *>memory.start
-    scratch.floats = <float *>(scratch.row + padded)
+    scratch.columns = scratch.row + padded
+    scratch.floats = <float *>(scratch.columns + TILE * padded)
     scratch.staged = <int16_t *>(scratch.floats + 2 * BLOCK * padded)
     scratch.tile = scratch.staged + TILE * padded
     scratch.lists = <uint32_t *>(scratch.tile + TILE * padded)
@@ -194,6 +199,9 @@ cdef class Screen:
             gain[j] = ridge ** -0.5 * (min(widest / spreads[j], 1e12) if spreads[j] > 0 else 1)
         # Short rows, and pools that fit in cache, cost less to update than to gather.
         self.screen.tiled = reader.width <= 48 or reader.n_rows * padded <= 2**19
+        self.screen.by_columns = not reader.rows.indptr and (
+            reader.width <= 32 or abs(reader.rows.row_stride) < abs(reader.rows.column_stride)
+        )
         cdef Py_ssize_t row_bytes = (reader.width + 1) // 2 * 4 if self.screen.tiled else 2 * padded
         self.screen.cached = min(reader.n_rows, cache_bytes // row_bytes) // TILE * TILE
         # NumPy asks for huge pages, which spares most of the page faults.
@@ -247,30 +255,28 @@ cdef class Screen:
                 &self.screen, start, stop, floor, now, &updates.panel, &factor.panel, &scratch
             )
 
+    def rescore(self, Py_ssize_t start, Py_ssize_t stop, float floor, const double[:, ::1] factor):
+        cdef CScratch scratch
+        _memory = new_scratch(self.screen.padded, &scratch)
+        with nogil:
+            kernels.rescore(&self.screen, start, stop, floor, &factor[0, 0], &scratch)
+
 
 def best_tickets(bounds, Py_ssize_t start, Py_ssize_t stop, float floor, Py_ssize_t size):
-    tickets = np.empty(size, np.uint64)
-    cdef uint64_t *heap = <uint64_t *>address(tickets)
+    cdef Py_ssize_t i, row, count = 0, room = 2 * size + 1024
+    tickets = np.empty(2 * room, np.uint64)
+    cdef uint64_t *kept = <uint64_t *>address(tickets)
     cdef const float *values = <float *>address(bounds)
     cdef uint32_t found[1024 + BLOCK]
-    cdef Py_ssize_t i, row, count = 0
-    cdef uint64_t inverted
+    cdef uint64_t least = 0
     with nogil:
-        # Inverted tickets keep the worst of the best on top.
         while start < stop:
             for i in range(kernels.reaching(values + start, min(stop - start, 1024), floor, found)):
                 row = start + found[i]
-                inverted = ~make_ticket(values[row], row)
-                if count < size:
-                    heap[count] = inverted
-                    count += 1
-                    if count == size:
-                        heapify(heap, size)
-                elif inverted < heap[0]:
-                    sift_down(heap, size, 0, inverted)
-            if count == size:
-                floor = ticket_score(~heap[0])
+                kept[count] = make_ticket(values[row], row)
+                count += kept[count] > least
             start += 1024
-        for i in range(count):
-            heap[i] = ~heap[i]
+            if count > (2 * size if start < stop else size):
+                least = keep_highest(kept, count, size, kept + room)
+                count, floor = size, ticket_score(least)
     return tickets[:count]

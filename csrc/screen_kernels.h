@@ -10,10 +10,14 @@
 #define PARTS (BLOCK / LANES) /* vectors in a block */
 #define TILE_ROWS (2 * LANES)
 #define Code OWN(Code)
+#define Doubles OWN(Doubles)
+#define Unsigneds OWN(Unsigneds)
 
 typedef int32_t Code __attribute__((may_alias)); /* two 16-bit codes */
 typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(2), may_alias));
 typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef double Doubles __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+typedef uint32_t Unsigneds __attribute__((vector_size(4 * LANES)));
 
 #if LANES == 16
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
@@ -96,10 +100,12 @@ TARGET static ptrdiff_t OWN(reaching)(const float *values, ptrdiff_t count, floa
 }
 
 #include "screen_pack.h"
+#include "screen_round.h"
 #include "screen_tiles.h"
+#include "screen_exact.h"
 
 static const Kernels OWN(kernels) = {QUOTE(ISA), OWN(gather),  OWN(digest),  OWN(prepare),
-                                     OWN(pack),  OWN(tighten), OWN(reaching)};
+                                     OWN(pack),  OWN(tighten), OWN(rescore), OWN(reaching)};
 
 #undef ISA
 #undef TARGET

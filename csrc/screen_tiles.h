@@ -1,99 +1,4 @@
-/* Scores tiles of rows against a panel. A part of screen_kernels.h.
- *
- * A tile is TILE_ROWS rounded rows, transposed: two vectors for each pair of columns, with one
- * row in each lane.
- */
-
-/* Rounds a row of the pool. `row` is the row if it has been read already, else NULL. */
-TARGET INLINE void OWN(round_row)(const Screen *screen, ptrdiff_t index, const double *row,
-                                  int16_t *out, const Scratch *scratch) {
-    const Rows *rows = &screen->rows;
-    const float *gain = screen->gain, factor = 1 / screen->steps[index];
-    const ptrdiff_t width = rows->width;
-    float block[BLOCK];
-    if (!row && rows->type == 'f' && rows->column_stride == 4 && !rows->shift) {
-        const char *at = rows->data + source_row(rows, index) * rows->row_stride;
-        for (ptrdiff_t j = 0; j < width; j += BLOCK) {
-            if (j + BLOCK <= width) {
-                memcpy(block, at + 4 * j, sizeof block);
-            } else {
-#if LANES == 16
-                _mm512_storeu_ps(block, _mm512_maskz_loadu_ps((1 << (width - j)) - 1, at + 4 * j));
-#else
-                memset(block, 0, sizeof block);
-                memcpy(block, at + 4 * j, 4 * (width - j));
-#endif
-            }
-            UNROLL for (int p = 0; p < PARTS; p++)
-                ((Floats *)block)[p] *= ((const Floats *)(gain + j))[p];
-            OWN(round_block)(block, factor, out + j);
-        }
-        return;
-    }
-    if (!row) {
-        read_row(rows, index, scratch->row);
-        row = scratch->row;
-    }
-    for (ptrdiff_t j = 0; j < width; j += BLOCK) {
-        _Pragma("omp simd") for (int k = 0; k < BLOCK; k++) block[k] = row[j + k] * gain[j + k];
-        OWN(round_block)(block, factor, out + j);
-    }
-}
-
-/* Writes the first `pairs` column pairs of the rounded rows as a tile. */
-TARGET INLINE void OWN(transpose)(const int16_t *const *rows, ptrdiff_t pairs, Ints *tile) {
-    for (int half = 0; half < 2; half++)
-        for (ptrdiff_t j = 0; j < pairs; j += LANES) {
-            Ints in[LANES], out[LANES];
-            UNROLL for (int r = 0; r < LANES; r++)
-                in[r] = *(const Ints *)(rows[half * LANES + r] + 2 * j);
-            UNROLL for (int pass = 1; pass < LANES; pass *= 2) {
-                UNROLL for (int r = 0; r < LANES / 2; r++) {
-                    out[r] = SHUFFLE(in[2 * r], in[2 * r + 1], EVEN_LANES);
-                    out[r + LANES / 2] = SHUFFLE(in[2 * r], in[2 * r + 1], ODD_LANES);
-                }
-                UNROLL for (int r = 0; r < LANES; r++) in[r] = out[r];
-            }
-            UNROLL for (int r = 0; r < LANES; r++)
-                if (j + r < pairs) tile[2 * (j + r) + half] = in[r];
-        }
-}
-
-TARGET static void OWN(prepare)(const Screen *screen, ptrdiff_t start, ptrdiff_t stop,
-                                const Scratch *scratch) {
-    const ptrdiff_t padded = screen->padded, pairs = (screen->rows.width + 1) / 2;
-    const ptrdiff_t columns = (screen->rows.width + 7) / 8 * 8;
-    const float *gain = screen->gain;
-    const int16_t *staged[TILE_ROWS];
-    double *row = scratch->row;
-    for (int r = 0; r < TILE_ROWS; r++) staged[r] = scratch->staged + r * padded;
-    for (ptrdiff_t i = start; i < stop; i++) {
-        double plain = 0, gained = 0;
-        read_row(&screen->rows, i, row);
-        typedef double Doubles __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
-        typedef float Gains __attribute__((vector_size(2 * LANES), aligned(4), may_alias));
-        Doubles plains = {0}, gaineds = {0};
-        for (ptrdiff_t j = 0; j < columns; j += LANES / 2) {
-            Doubles value = *(Doubles *)(row + j);
-            plains += value * value;
-            value *= __builtin_convertvector(*(const Gains *)(gain + j), Doubles);
-            gaineds += value * value;
-        }
-        UNROLL for (int k = 0; k < LANES / 4; k++) {
-            plain += plains[k] + plains[k + LANES / 4];
-            gained += gaineds[k] + gaineds[k + LANES / 4];
-        }
-        plain *= screen->inverse_ridge;
-        screen->bounds[i] = plain < 1e38 ? plain : INFINITY;
-        const double step = sqrt(gained) * (1.0 / ROW_NORM);
-        screen->steps[i] = step > 1e-30 && step < 1e38 ? step : 1e-30f;
-        if (i >= screen->cached) continue;
-        int16_t *out = screen->tiled ? (int16_t *)staged[i % TILE_ROWS] : screen->codes + i * padded;
-        OWN(round_row)(screen, i, row, out, scratch);
-        if (screen->tiled && (i + 1) % TILE_ROWS == 0)
-            OWN(transpose)(staged, pairs, (Ints *)screen->codes + i / TILE_ROWS * 2 * pairs);
-    }
-}
+/* Scores tiles of rows against a panel. A part of screen_kernels.h. */
 
 /* The rows of the next tile, which are fetched bit by bit during the arithmetic. */
 typedef struct {
@@ -170,6 +75,7 @@ TARGET static void OWN(lower_listed)(const Screen *screen, uint32_t *list, ptrdi
         float bounds[TILE_ROWS], steps[TILE_ROWS];
         uint32_t missed[TILE_ROWS], most = 0;
         const int16_t *rounded[TILE_ROWS];
+        int by_columns = screen->by_columns;
         for (int r = 0; r < TILE_ROWS; r++) {
             const ptrdiff_t row = list[r];
             bounds[r] = screen->bounds[row];
@@ -177,9 +83,17 @@ TARGET static void OWN(lower_listed)(const Screen *screen, uint32_t *list, ptrdi
             missed[r] = panel->triangular ? panel->directions : now - screen->stamps[row];
             most = missed[r] > most ? missed[r] : most;
             rounded[r] = row < cached ? screen->codes + row * padded : scratch->staged + r * padded;
-            if (row >= cached) OWN(round_row)(screen, row, NULL, (int16_t *)rounded[r], scratch);
+            by_columns &= row >= cached;
         }
-        OWN(transpose)(rounded, (rows->width + 1) / 2, (Ints *)scratch->tile);
+        if (by_columns) {
+            OWN(read_tile)(rows, list, scratch);
+            OWN(round_tile)(screen, steps, (Ints *)scratch->tile, scratch);
+        } else {
+            for (int r = 0; r < TILE_ROWS; r++)
+                if (list[r] >= cached)
+                    OWN(round_row)(screen, list[r], NULL, (int16_t *)rounded[r], scratch);
+            OWN(transpose)(rounded, (rows->width + 1) / 2, (Ints *)scratch->tile);
+        }
         OWN(Ahead) ahead;
         ahead.n_rows = ahead.row = ahead.offset = 0;
         if (done + TILE_ROWS < count) {

@@ -40,9 +40,12 @@ def bounds_and_scores(X, n_picks, triangular, cache_bytes, ridge=1.0):
     triangular=st.booleans(),
     cache_bytes=st.sampled_from([0, 9000, 10**8]),
     ridge=st.sampled_from([1e-2, 1.0, 1e9]),
+    order=st.sampled_from("CF"),
 )
-def test_bounds_hold(instruction_set, kind, n_columns, n_picks, triangular, cache_bytes, ridge):
-    X = POOLS[kind](np.random.default_rng(n_columns), 333, n_columns)
+def test_bounds_hold(
+    instruction_set, kind, n_columns, n_picks, triangular, cache_bytes, ridge, order
+):
+    X = POOLS[kind](np.random.default_rng(n_columns), 333, n_columns).copy(order)
     bounds, scores = bounds_and_scores(X, n_picks, triangular, cache_bytes, ridge)
     assert (bounds >= scores * (1 - 1e-7)).all()
 
@@ -54,6 +57,18 @@ def test_bounds_are_tight(instruction_set, triangular, shape, rng):
     bounds, scores = bounds_and_scores(X, 30, triangular, cache_bytes=X.size)
     assert (bounds >= scores * (1 - 1e-7)).all()
     assert (bounds <= scores * 1.01).all()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("n_columns", [1, 7, 64])
+def test_rescoring_replaces_the_bounds_that_reach_the_floor(instruction_set, n_columns, order, rng):
+    X, factor = rng.standard_normal((9001, n_columns)).copy(order), np.tril(rng.random((64, 64)))
+    factor = factor[:n_columns, :n_columns].copy()
+    bounds = rng.random(len(X), np.float32)
+    expected = np.where(bounds >= 0.25, np.square(X @ factor.T).sum(axis=1), bounds)
+    screen = Screen(Reader(X), np.ones(n_columns), 1, bounds, np.zeros(len(X), np.uint32), 0)
+    screen.rescore(0, len(X), 0.25, factor)
+    np.testing.assert_allclose(bounds, expected, rtol=1e-7)
 
 
 def test_best_tickets_are_the_top_rows_with_ties_in_order(instruction_set, rng):

@@ -32,9 +32,10 @@ def test_every_pick_is_the_best_on_offer(kind, shape, rng):
     assert_greedy(X, picked)
 
 
-@pytest.mark.parametrize("shape", [(5000, 17), (12_000, 53)])
-def test_every_instruction_set_is_exact(instruction_set, shape, rng):
-    X = unit_rows(rng, *shape).astype(np.float32)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(9000, 2), (5000, 17), (12_000, 53)])
+def test_every_instruction_set_is_exact(instruction_set, shape, order, rng):
+    X = unit_rows(rng, *shape).astype(np.float32, order)
     assert_greedy(X, fastal.select(X, 70))
 
 

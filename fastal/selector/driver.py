@@ -84,7 +84,7 @@ def greedy(
     exact = not isinstance(metric, LinearMetric)
     while done < last:
         request = Request(metric, picked[:done], floor.value, size, exact)
-        tickets, rows, n_exact = merge(visit(partial(best_offer, request=request)), size)
+        tickets, rows, rounded_bar = merge(visit(partial(best_offer, request=request)), size)
         is_full = len(tickets) == size
         cut = int(tickets.min()) if is_full else lowest_ticket(floor.value)
         bar, n_new = score_of(cut), 0
@@ -102,9 +102,10 @@ def greedy(
         if isinstance(metric, LinearMetric):
             best = float(new_scores[0]) if n_new else 0.0
             margin = score_of(int(tickets[slots[0]])) - best if n_new else math.inf
-            if 2 * len(tickets) >= size and margin > (best - bar * (1 - slack)) / 4 + 1e-6 * bar:
-                metric.forget_updates()
+            room = (best - bar * (1 - slack)) / 4
+            is_loose = 2 * len(tickets) >= size and margin > room + 1e-6 * bar
             # Rounded bounds cannot part rows that tie, or nearly so.
-            exact = (is_full and not n_new) or (exact and (n_exact > 4 * size or not n_new))
+            is_blind = (is_full or exact) and (not n_new or rounded_bar > best - room)
+            exact = (is_loose and not metric.forget_updates()) or is_blind
         floor.follow(bar, len(tickets) / size)
     return Selection(picked[first:done].copy(), np.sqrt(scores[first:done]))

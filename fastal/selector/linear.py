@@ -25,8 +25,9 @@ class LinearMetric(Metric):
         whitened = self.whiten(self.affine.dense(rows))
         return np.einsum("ij,ij->i", whitened, whitened)
 
-    def forget_updates(self) -> None:
-        """Have bounds computed anew, if there is a factor, to shed the margins they gathered."""
+    def forget_updates(self) -> bool:
+        """Have bounds computed anew, to shed the margins they gathered, if there is a factor."""
+        return False
 
     @abstractmethod
     def whiten(self, rows: np.ndarray) -> np.ndarray:
@@ -63,8 +64,9 @@ class TallMetric(LinearMetric):
         self.updates = updates[: first + len(picks)][-(self.width // 2 + 8) :]
         return picks, scores
 
-    def forget_updates(self) -> None:
+    def forget_updates(self) -> bool:
         self.updates = self.updates[:0]
+        return True
 
 
 class WideMetric(LinearMetric):

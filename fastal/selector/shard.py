@@ -1,6 +1,6 @@
 """One machine's rows during a selection: their bounds, and the shortlist that they offer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ from .._native.screen import Panel, Reader, Screen, best_tickets
 from ..pools import LocalPool, Rows
 from ..pools.survey import check_scores
 from ..threads import map_threads, serial_blas
-from .linear import LinearMetric
+from .linear import LinearMetric, TallMetric
 from .metric import Metric
-from .tickets import best_of, positions_of
+from .tickets import best_of, positions_of, score_of
 
 SPAN_VALUES = 2**23
 """Values in one thread's task. Spans never depend on the thread count, so neither do picks."""
@@ -32,7 +32,9 @@ class Offer(NamedTuple):
 
     tickets: np.ndarray
     rows: Rows
-    n_exact: int  # how many rows were scored in float64
+    rounded_bar: (
+        float  # after exact scoring, the least score that rounded bounds would have offered
+    )
 
 
 class Shard:
@@ -81,26 +83,39 @@ class Shard:
                 self.screen.tighten(*span, floor, metric.count, *panels)
             return best_tickets(self.bounds, *span, floor, size)
 
-        n_exact = 0
-        if self.screen:
-            found = map_threads(screen_span, self.spans, self.pool.n_threads)
-        if exact or not self.screen:
-            n_exact = self._score_exactly(metric, floor)
-            found = [best_tickets(self.bounds, 0, len(self.bounds), floor, size)]
-        tickets = found[0] if len(found) == 1 else np.concatenate(found)
-        tickets = tickets[best_of(tickets, size)]
-        return Offer(
-            tickets - np.uint64(self.first), self.pool.take(positions_of(tickets)), n_exact
-        )
+        if not self.screen:
+            self._rescore(metric, floor)
+        tickets, rounded_bar = self._best(screen_span, size), 0.0
+        if exact and self.screen and len(tickets):
+            least = floor
+            if len(tickets) == size:
+                # No row whose bound is below all of these rows' scores can displace them.
+                least = metric.scores(self.pool.take(positions_of(tickets))).min() * (1 - 1e-6)
+                rounded_bar = score_of(int(tickets.min()))
+            self._rescore(metric, max(least, floor))
+            tickets = best_tickets(self.bounds, 0, len(self.bounds), floor, size)
+        rows = self.pool.take(positions_of(tickets))
+        return Offer(tickets - np.uint64(self.first) if self.first else tickets, rows, rounded_bar)
 
-    def _score_exactly(self, metric: Metric, floor: float) -> int:
+    def _best(self, on_span: Callable[[tuple[int, int]], np.ndarray], size: int) -> np.ndarray:
+        found = map_threads(on_span, self.spans, self.pool.n_threads)
+        if len(found) == 1:
+            return found[0]
+        tickets = np.concatenate(found)
+        return tickets[best_of(tickets, size)]
+
+    def _rescore(self, metric: Metric, floor: float) -> None:
+        """Replace the bounds that reach the floor with scores."""
+        if screen := isinstance(metric, TallMetric) and self.screen:
+            spans, n_threads = self.spans, self.pool.n_threads
+            map_threads(lambda span: screen.rescore(*span, floor, metric.factor), spans, n_threads)
+            return
         rows = np.flatnonzero(self.bounds >= floor)
         if not self.screen:
             rows = rows[self.stamps[rows] != metric.count]
             self.stamps[rows] = metric.count
         if len(rows) and metric.count:
             self.bounds[rows] = self.pool.subset(rows).apply(metric.scores, metric.width)
-        return len(rows)
 
 
 def _cache_bytes(pool: LocalPool, n_total: int) -> int:
@@ -120,6 +135,6 @@ def merge(offers: list[Offer], size: int) -> Offer:
     """Keep the ``size`` best rows of several offers."""
     if len(offers) == 1:
         return offers[0]
-    tickets, rows, n_exact = zip(*offers, strict=True)
+    tickets, rows, bars = zip(*offers, strict=True)
     best = best_of(np.concatenate(tickets), size)
-    return Offer(np.concatenate(tickets)[best], np.concatenate(rows)[best], sum(n_exact))
+    return Offer(np.concatenate(tickets)[best], np.concatenate(rows)[best], max(bars))

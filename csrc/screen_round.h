@@ -1,0 +1,150 @@
+/* Rounds the pool's rows, and gives them their first bounds. A part of screen_kernels.h.
+ *
+ * A tile is TILE_ROWS rounded rows, transposed: two vectors for each pair of columns, with one
+ * row in each lane. Long contiguous rows are read one by one, and others a tile at a time.
+ */
+
+/* Rounds a row of the pool. `row` is the row if it has been read already, else NULL. */
+TARGET INLINE void OWN(round_row)(const Screen *screen, ptrdiff_t index, const double *row,
+                                  int16_t *out, const Scratch *scratch) {
+    const Rows *rows = &screen->rows;
+    const float *gain = screen->gain, factor = 1 / screen->steps[index];
+    const ptrdiff_t width = rows->width;
+    float block[BLOCK];
+    if (!row && rows->type == 'f' && rows->column_stride == 4 && !rows->shift) {
+        const char *at = rows->data + source_row(rows, index) * rows->row_stride;
+        for (ptrdiff_t j = 0; j < width; j += BLOCK) {
+            if (j + BLOCK <= width) {
+                memcpy(block, at + 4 * j, sizeof block);
+            } else {
+#if LANES == 16
+                _mm512_storeu_ps(block, _mm512_maskz_loadu_ps((1 << (width - j)) - 1, at + 4 * j));
+#else
+                memset(block, 0, sizeof block);
+                memcpy(block, at + 4 * j, 4 * (width - j));
+#endif
+            }
+            UNROLL for (int p = 0; p < PARTS; p++)
+                ((Floats *)block)[p] *= ((const Floats *)(gain + j))[p];
+            OWN(round_block)(block, factor, out + j);
+        }
+        return;
+    }
+    if (!row) {
+        read_row(rows, index, scratch->row);
+        row = scratch->row;
+    }
+    for (ptrdiff_t j = 0; j < width; j += BLOCK) {
+        _Pragma("omp simd") for (int k = 0; k < BLOCK; k++) block[k] = row[j + k] * gain[j + k];
+        OWN(round_block)(block, factor, out + j);
+    }
+}
+
+/* Writes the first `pairs` column pairs of the rounded rows as a tile. */
+TARGET INLINE void OWN(transpose)(const int16_t *const *rows, ptrdiff_t pairs, Ints *tile) {
+    for (int half = 0; half < 2; half++)
+        for (ptrdiff_t j = 0; j < pairs; j += LANES) {
+            Ints in[LANES], out[LANES];
+            UNROLL for (int r = 0; r < LANES; r++)
+                in[r] = *(const Ints *)(rows[half * LANES + r] + 2 * j);
+            UNROLL for (int pass = 1; pass < LANES; pass *= 2) {
+                UNROLL for (int r = 0; r < LANES / 2; r++) {
+                    out[r] = SHUFFLE(in[2 * r], in[2 * r + 1], EVEN_LANES);
+                    out[r + LANES / 2] = SHUFFLE(in[2 * r], in[2 * r + 1], ODD_LANES);
+                }
+                UNROLL for (int r = 0; r < LANES; r++) in[r] = out[r];
+            }
+            UNROLL for (int r = 0; r < LANES; r++)
+                if (j + r < pairs) tile[2 * (j + r) + half] = in[r];
+        }
+}
+
+/* Reads the TILE_ROWS listed rows into scratch->columns. */
+TARGET static void OWN(read_tile)(const Rows *rows, const uint32_t *list, const Scratch *scratch) {
+    read_columns(rows, list, TILE_ROWS, scratch->row, scratch->columns);
+}
+
+/* Rounds the rows that read_tile has read. */
+TARGET INLINE void OWN(round_tile)(const Screen *screen, const float *steps, Ints *tile,
+                                   const Scratch *scratch) {
+    const ptrdiff_t width = screen->rows.width;
+    for (int half = 0; half < 2; half++) {
+        const Floats factor = 1 / ((const Floats *)steps)[half];
+        for (ptrdiff_t j = 0; j < width; j++) {
+            const double *values = scratch->columns + j * TILE_ROWS + half * LANES;
+            float gained[LANES];
+            _Pragma("omp simd") for (int r = 0; r < LANES; r++) gained[r] = values[r] * screen->gain[j];
+            const Ints codes = (Ints)(*(Floats *)gained * factor + 0x1.8p23f) & 0xffff;
+            Ints *pair = tile + j / 2 * 2 + half;
+            if (j % 2) *pair |= (Ints)((Unsigneds)codes << 16);
+            else *pair = codes;
+        }
+    }
+}
+
+/* Turns a row's sums of squares, as it is and times the gains, into its bound and its step. */
+TARGET INLINE void OWN(start_row)(const Screen *screen, double plain, double gained, float *bound,
+                                  float *step) {
+    plain *= screen->inverse_ridge;
+    gained = sqrt(gained) * (1.0 / ROW_NORM);
+    *bound = plain < 1e38 ? plain : INFINITY;
+    *step = (gained > 1e-30) & (gained < 1e38) ? gained : 1e-30;
+}
+
+TARGET INLINE void OWN(prepare_tile)(const Screen *screen, ptrdiff_t start, const Scratch *scratch) {
+    const ptrdiff_t pairs = (screen->rows.width + 1) / 2;
+    uint32_t list[TILE_ROWS];
+    double plain[TILE_ROWS] = {0}, gained[TILE_ROWS] = {0};
+    float *bounds = screen->bounds + start, *steps = screen->steps + start;
+    for (int r = 0; r < TILE_ROWS; r++) list[r] = start + r;
+    OWN(read_tile)(&screen->rows, list, scratch);
+    for (ptrdiff_t j = 0; j < screen->rows.width; j++) {
+        const double *values = scratch->columns + j * TILE_ROWS, gain = screen->gain[j];
+        _Pragma("omp simd") for (int r = 0; r < TILE_ROWS; r++) {
+            plain[r] += values[r] * values[r];
+            gained[r] += (values[r] * gain) * (values[r] * gain);
+        }
+    }
+    _Pragma("omp simd") for (int r = 0; r < TILE_ROWS; r++)
+        OWN(start_row)(screen, plain[r], gained[r], bounds + r, steps + r);
+    if (start >= screen->cached) return;
+    Code *tile = screen->tiled ? (Code *)screen->codes + start * pairs : (Code *)scratch->tile;
+    OWN(round_tile)(screen, steps, (Ints *)tile, scratch);
+    for (int r = 0; !screen->tiled && r < TILE_ROWS; r++) {
+        Code *row = (Code *)(screen->codes + (start + r) * screen->padded);
+        for (ptrdiff_t j = 0; j < pairs; j++) row[j] = tile[j * TILE_ROWS + r];
+    }
+}
+
+TARGET static void OWN(prepare)(const Screen *screen, ptrdiff_t start, ptrdiff_t stop,
+                                const Scratch *scratch) {
+    const ptrdiff_t padded = screen->padded, pairs = (screen->rows.width + 1) / 2;
+    const ptrdiff_t columns = (screen->rows.width + 7) / 8 * 8;
+    const int16_t *staged[TILE_ROWS];
+    double *row = scratch->row;
+    for (; screen->by_columns && start + TILE_ROWS <= stop; start += TILE_ROWS)
+        OWN(prepare_tile)(screen, start, scratch);
+    for (int r = 0; r < TILE_ROWS; r++) staged[r] = scratch->staged + r * padded;
+    for (ptrdiff_t i = start; i < stop; i++) {
+        typedef float Gains __attribute__((vector_size(2 * LANES), aligned(4), may_alias));
+        Doubles plains = {0}, gaineds = {0};
+        double plain = 0, gained = 0;
+        read_row(&screen->rows, i, row);
+        for (ptrdiff_t j = 0; j < columns; j += LANES / 2) {
+            Doubles value = *(Doubles *)(row + j);
+            plains += value * value;
+            value *= __builtin_convertvector(*(const Gains *)(screen->gain + j), Doubles);
+            gaineds += value * value;
+        }
+        UNROLL for (int k = 0; k < LANES / 4; k++) {
+            plain += plains[k] + plains[k + LANES / 4];
+            gained += gaineds[k] + gaineds[k + LANES / 4];
+        }
+        OWN(start_row)(screen, plain, gained, screen->bounds + i, screen->steps + i);
+        if (i >= screen->cached) continue;
+        int16_t *out = screen->tiled ? (int16_t *)staged[i % TILE_ROWS] : screen->codes + i * padded;
+        OWN(round_row)(screen, i, row, out, scratch);
+        if (screen->tiled && (i + 1) % TILE_ROWS == 0)
+            OWN(transpose)(staged, pairs, (Ints *)screen->codes + i / TILE_ROWS * 2 * pairs);
+    }
+}
