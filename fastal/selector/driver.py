@@ -106,6 +106,6 @@ def greedy(
             is_loose = 2 * len(tickets) >= size and margin > room + 1e-6 * bar
             # Rounded bounds cannot part rows that tie, or nearly so.
             is_blind = (is_full or exact) and (not n_new or rounded_bar > best - room)
-            exact = (is_loose and not metric.forget_updates()) or is_blind
+            exact = (is_loose and not metric.forget_updates(margin / (best or 1))) or is_blind
         floor.follow(bar, len(tickets) / size)
     return Selection(picked[first:done].copy(), np.sqrt(scores[first:done]))

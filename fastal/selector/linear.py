@@ -10,6 +10,9 @@ from ..pools import Rows
 from ..pools.affine import Affine
 from .metric import Metric, Round
 
+FRESH_MARGIN = 3e-5
+"""About the relative margin, for each column, of a bound that is computed from the factor."""
+
 
 class LinearMetric(Metric):
     """A metric in which each pick takes some uuᵀ from A⁻¹, so a shard can screen its rows."""
@@ -25,8 +28,8 @@ class LinearMetric(Metric):
         whitened = self.whiten(self.affine.dense(rows))
         return np.einsum("ij,ij->i", whitened, whitened)
 
-    def forget_updates(self) -> bool:
-        """Have bounds computed anew, to shed the margins they gathered, if there is a factor."""
+    def forget_updates(self, margin: float) -> bool:
+        """Have bounds start anew from a factor, if that beats their relative ``margin``."""
         return False
 
     @abstractmethod
@@ -64,9 +67,10 @@ class TallMetric(LinearMetric):
         self.updates = updates[: first + len(picks)][-(self.width // 2 + 8) :]
         return picks, scores
 
-    def forget_updates(self) -> bool:
-        self.updates = self.updates[:0]
-        return True
+    def forget_updates(self, margin: float) -> bool:
+        if helps := margin > FRESH_MARGIN * self.width:
+            self.updates = self.updates[:0]
+        return helps
 
 
 class WideMetric(LinearMetric):

@@ -46,7 +46,9 @@ class Shard:
         self.pool, self.first = pool, first
         self.n_retired = 0
         self.stamps = np.zeros(pool.n_rows, np.uint32)
-        step = min(SPAN_VALUES // max(metric.width, 1) // 64 * 64 + 64, 2**18)
+        width = max(metric.width, 8)
+        step = min(max(pool.n_rows // 4, SPAN_VALUES // 16 // width), SPAN_VALUES // width, 2**18)
+        step = step // 64 * 64 + 64
         self.spans = [(at, min(at + step, pool.n_rows)) for at in range(0, pool.n_rows, step)]
         self.screen: Screen | None = None
         if isinstance(metric, LinearMetric):
