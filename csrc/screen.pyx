@@ -280,3 +280,10 @@ def best_tickets(bounds, Py_ssize_t start, Py_ssize_t stop, float floor, Py_ssiz
                 least = keep_highest(kept, count, size, kept + room)
                 count, floor = size, ticket_score(least)
     return tickets[:count]
+
+
+def retire(float[::1] bounds, const int64_t[::1] positions, Py_ssize_t first):
+    cdef Py_ssize_t i
+    for i in range(positions.shape[0]):
+        if 0 <= positions[i] - first < bounds.shape[0]:
+            bounds[positions[i] - first] = -1

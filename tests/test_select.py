@@ -127,6 +127,16 @@ def test_identical_rows_go_in_index_order(n_columns, rng):
         np.testing.assert_array_equal(own, np.flatnonzero(kind == k)[: len(own)])
 
 
+@pytest.mark.parametrize("options", [{}, {"given": range(0, 90, 2)}, {"kernel": "rbf"}])
+def test_a_row_with_more_copies_than_picks_is_picked_as_often_as_it_wins(options, rng):
+    X = np.tile(rng.standard_normal(20), (5000, 1))
+    X[1::7] *= -1  # these tie with the copies, but are not copies
+    X[:3000] = X[0]
+    free = np.setdiff1d(np.arange(len(X)), options.get("given", []))
+    picks = fastal.select(X[:3000] if "kernel" in options else X, 250, **options).indices
+    np.testing.assert_array_equal(picks, free[:250])
+
+
 def test_no_row_comes_twice():
     assert sorted(fastal.select(np.repeat(np.eye(2), 5, axis=0), 6).indices) == [0, 1, 2, 5, 6, 7]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._native.screen import Panel, Reader, Screen, best_tickets
+from .._native.screen import Panel, Reader, Screen, best_tickets, retire
 from ..pools import LocalPool, Rows
 from ..pools.survey import check_scores
 from ..threads import map_threads, serial_blas
@@ -43,7 +43,7 @@ class Shard:
     def __init__(
         self, pool: LocalPool, first: int, metric: Metric, n_total: int, n_picks: int
     ) -> None:
-        self.pool, self.first = pool, first
+        self.pool, self.first, self.n_picks = pool, first, n_picks
         self.n_retired = 0
         self.stamps = np.zeros(pool.n_rows, np.uint32)
         width = max(metric.width, 8)
@@ -53,7 +53,8 @@ class Shard:
         self.screen: Screen | None = None
         if isinstance(metric, LinearMetric):
             self.bounds = np.empty(pool.n_rows, np.float32)
-            cache_bytes = _cache_bytes(pool, n_total) if n_picks > 16 else 0
+            is_strided = not pool.is_sparse and pool.matrix.flags.f_contiguous
+            cache_bytes = _cache_bytes(pool, n_total) if n_picks > (2 if is_strided else 16) else 0
             self.screen = screen = self._make_screen(metric, cache_bytes)
             map_threads(lambda span: screen.prepare(*span), self.spans, pool.n_threads)
             check_scores(self.bounds, first)
@@ -73,8 +74,7 @@ class Shard:
     def offer(self, request: Request) -> Offer:
         """Bring the bounds that reach the floor up to date, and hand over the best rows."""
         metric, picked, floor, size, exact = request
-        retired = picked[self.n_retired :] - self.first
-        self.bounds[retired[(retired >= 0) & (retired < len(self.bounds))]] = -1
+        retire(self.bounds, picked[self.n_retired :], self.first)
         self.n_retired = len(picked)
         panels: tuple[Panel, Panel] | None = None
         if self.screen and isinstance(metric, LinearMetric) and metric.count:
@@ -97,7 +97,16 @@ class Shard:
             self._rescore(metric, max(least, floor))
             tickets = best_tickets(self.bounds, 0, len(self.bounds), floor, size)
         rows = self.pool.take(positions_of(tickets))
+        if exact and len(tickets) == size and not self.pool.is_sparse and (rows == rows[0]).all():
+            self._retire_copies(rows[0], score_of(int(tickets[0])))
         return Offer(tickets - np.uint64(self.first) if self.first else tickets, rows, rounded_bar)
+
+    def _retire_copies(self, row: np.ndarray, score: float) -> None:
+        """Keep no more copies of a row than can be picked: no bound would ever part them."""
+        tied = np.flatnonzero(self.bounds == score)
+        if len(tied) > self.n_picks:
+            is_copy = self.pool.subset(tied).apply(lambda rows: (rows == row).all(axis=1))
+            self.bounds[tied[is_copy][self.n_picks :]] = -1
 
     def _best(self, on_span: Callable[[tuple[int, int]], np.ndarray], size: int) -> np.ndarray:
         found = map_threads(on_span, self.spans, self.pool.n_threads)
