@@ -1,5 +1,7 @@
 """Pools to time on, and the plain NumPy selector to time against."""
 
+import time
+
 import numpy as np
 from scipy import sparse
 
@@ -75,3 +77,20 @@ def scipy_greedy(X, n_picks):
         scores -= (X @ updates[step]) ** 2
         scores[best] = -np.inf
     return picks
+
+
+def seconds(function, *arguments, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function(*arguments)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def scaled(design, rows, n_picks, n_sampled=40):
+    """Time a sample of a design's picks, and scale it up without the cost of starting."""
+    if n_picks <= n_sampled:
+        return seconds(design, rows, n_picks, repeats=3)
+    start = seconds(design, rows, 0, repeats=2)
+    return start + (seconds(design, rows, n_sampled, repeats=2) - start) * n_picks / n_sampled

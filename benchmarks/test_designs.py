@@ -5,45 +5,16 @@ keeps both in its ``extra_info``. fastal's time includes checking the pool and s
 """
 
 import itertools
-import time
 
 import numpy as np
 import pytest
-from baseline import make_pool, numpy_greedy
+from baseline import make_pool, numpy_greedy, scaled, seconds
 from scipy.special import expit
 
 import fastal
 from fastal.demo import SphereProblem
 
-
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
-
-
-def scaled(design, rows, n_picks, n_sampled):
-    """Time a sample of a design's picks, and scale it up without the cost of starting."""
-    n_sampled, start = min(n_sampled, n_picks), min(seconds(design, rows, 0) for _ in range(2))
-    return start + (seconds(design, rows, n_sampled) - start) * n_picks / max(n_sampled, 1)
-
-
-@pytest.fixture
-def compare(benchmark, capsys):
-    """Time fastal, and report it beside NumPy's time for the same result."""
-
-    def measure(function, numpy_seconds):
-        benchmark.group = "staged designs"
-        result = benchmark.pedantic(function, rounds=2)
-        if benchmark.stats:
-            slow = numpy_seconds(result)
-            speedup = slow / benchmark.stats["min"]
-            benchmark.extra_info.update(numpy_seconds=slow, speedup=speedup)
-            with capsys.disabled():
-                print(f"\n{benchmark.name}: NumPy takes {slow:.1f} s, {speedup:.1f} times as long")
-        return result
-
-    return measure
+pytestmark = pytest.mark.benchmark(group="staged designs")
 
 
 def test_whole_run(compare):
