@@ -149,7 +149,7 @@ def main():
     parser.add_argument("--peers", nargs="*", default=["Badge", "Falcun", "Clue", "CoreSet"])
     parser.add_argument("--batch", type=int, default=50)
     parser.add_argument("--rounds", type=int, default=8)
-    parser.add_argument("--seeds", type=int, default=16)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
     args = parser.parse_args()
     if not (paths := sorted(args.folder.glob("*.npz"))):

@@ -87,7 +87,7 @@ def test_traffic_does_not_grow_with_the_shards(client, monkeypatch):
     )
     pool = da.random.default_rng(0).standard_normal((600_000, 4), chunks=(50_000, 4))
     fastal.select(pool, 30)
-    assert max(sum(len(offer.rows) for offer in offers) for offers in offered) <= 2 * 8192
+    assert max(sum(len(offer.rows) for offer in offers) for offers in offered) <= 2 * 4096
 
 
 def test_a_killed_worker_costs_no_correctness(client, X):

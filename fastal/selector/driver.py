@@ -54,7 +54,7 @@ def shortlist_size(pool: Pool, metric: Metric) -> int:
     if not isinstance(metric, LinearMetric):
         return 256
     if pool.is_remote:
-        return min(8192, 2**22 // metric.width + 8)
+        return min(4096, 2**22 // metric.width + 8)
     return int(min(max(pool.n_rows**0.5, 192), 4096, 2**22 // metric.width + 8))
 
 
