@@ -17,7 +17,7 @@ def test_maxdet(compare, monkeypatch, n_rows, n_picks):
 
     def features(rows):
         data = bmdal.TensorFeatureData(bmdal.torch.from_numpy(rows))
-        return bmdal.Features(bmdal.LinearFeatureMap(X.shape[1]), data)
+        return bmdal.Features(bmdal.IdentityFeatureMap(X.shape[1]), data)
 
     def maxdet(form, n):
         return form(features(X), features(X[:0]), noise_sigma=1.0, verbosity=0).select(n).numpy()

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import textwrap
@@ -50,3 +51,11 @@ def test_page(page):
 @pytest.mark.parametrize("test", DOCTESTS, ids=lambda test: test.name)
 def test_docstring(test):
     assert not doctest.DocTestRunner(verbose=False).run(test).failed
+
+
+@pytest.mark.parametrize("name", fastal.__all__)
+def test_the_reference_has_every_public_name_and_its_arguments(name):
+    reference, value = (ROOT / "docs/api.md").read_text("utf-8"), getattr(fastal, name)
+    if f"`{name}`" not in reference or f"`{name}(" in reference:
+        bare = [p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()]
+        assert f"`{name}{inspect.Signature(bare)}`" in reference
