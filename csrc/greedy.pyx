@@ -5,7 +5,6 @@ what a pick does to it.
 """
 import numpy as np
 
-from cython cimport floating
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -307,17 +306,3 @@ cdef class Pairs(Shortlist):
             for slot in range(scores.shape[0]):
                 scores[slot] = self.score(slot)
         return scores.base
-
-
-def top_two_gaps(const floating[:, ::1] values):
-    cdef float[::1] gaps = np.empty(values.shape[0], np.float32)
-    cdef Py_ssize_t i, j
-    cdef floating first, second
-    with nogil:
-        for i in range(values.shape[0]):
-            first = second = 0
-            for j in range(values.shape[1]):
-                second = max(second, min(first, values[i, j]))
-                first = max(first, values[i, j])
-            gaps[i] = first - second
-    return gaps.base

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 import fastal
 from fastal._native.greedy import Covariance
+from fastal.models.kernel_ridge import kernel
 from fastal.models.softmax import fit_softmax
 
 
@@ -221,3 +223,10 @@ def test_next_batch_keeps_to_doubtful_candidates(rng):
     assert np.abs(X[batch, 0]).max() < 0.2
     with pytest.raises(ValueError, match="apply softmax"):
         fastal.next_batch(X, X[:, :2], range(50), 5)
+
+
+def test_the_models_kernel_matches_its_formula(rng):
+    left, right = rng.standard_normal((37, 5), np.float32), rng.standard_normal((21, 5), np.float32)
+    expected = 120 / (2 + cdist(left, right, "sqeuclidean")) + 5 * (left @ right.T + 0.3)
+    for container in (np.asarray, sparse.csr_array):
+        np.testing.assert_allclose(kernel(container(left), container(right)), expected, atol=1e-3)

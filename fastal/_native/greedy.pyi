@@ -1,7 +1,5 @@
 from numpy import ndarray
 
-def top_two_gaps(values: ndarray) -> ndarray: ...
-
 class Shortlist:
     def pick(
         self,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from .._native.greedy import Covariance, top_two_gaps
+from .._native.classify import top_two_gaps
+from .._native.greedy import Covariance
 from ..models.softmax import OFFSET, PRIOR
 from ..models.space import inner
 from ..pools import Rows

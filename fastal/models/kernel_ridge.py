@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, eigh, solve_triangular
 
+from .._native.classify import products_to_kernel
 from ..pools import Rows
 from .softmax import OFFSET, softmax
 from .space import evenly, inner, squared_lengths, stack
@@ -19,13 +20,9 @@ SMOOTHED_SHARE, MOST_SMOOTHED = 0.45, 2000
 
 def kernel(left: Rows, right: Rows) -> np.ndarray:
     """Compute CURVED·WIDTH / (WIDTH + ‖x - z‖²) + STRAIGHT·(⟨x, z⟩ + OFFSET)."""
-    products = inner(left, right)
-    gram = squared_lengths(left)[:, None] - 2 * products
-    gram += squared_lengths(right) + WIDTH
-    np.divide(CURVED * WIDTH, gram, out=gram)
-    products += OFFSET
-    products *= STRAIGHT
-    gram += products
+    gram = np.ascontiguousarray(inner(left, right))
+    squares = squared_lengths(left), squared_lengths(right) + WIDTH
+    products_to_kernel(gram, *squares, CURVED * WIDTH, STRAIGHT, STRAIGHT * OFFSET)
     return gram
 
 

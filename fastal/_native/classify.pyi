@@ -1,0 +1,6 @@
+from numpy import ndarray
+
+def top_two_gaps(values: ndarray) -> ndarray: ...
+def products_to_kernel(
+    products: ndarray, left: ndarray, right: ndarray, height: float, slope: float, offset: float
+) -> None: ...
