@@ -8,7 +8,7 @@ from reference import squared_diversity
 from test_select import POOLS
 
 from fastal._native.screen import Reader, Screen, best_tickets
-from fastal.selector.tickets import positions_of
+from fastal._native.tickets import positions_of
 
 
 def bounds_and_scores(X, n_picks, triangular, cache_bytes, ridge=1.0):
@@ -73,7 +73,7 @@ def test_rescoring_replaces_the_bounds_that_reach_the_floor(instruction_set, n_c
 
 def test_best_tickets_are_the_top_rows_with_ties_in_order(instruction_set, rng):
     bounds = rng.integers(-1, 50, 5003).astype(np.float32)
-    found = positions_of(np.sort(best_tickets(bounds, 0, len(bounds), 10, 300))[::-1])
+    found = positions_of(np.sort(best_tickets(bounds, 0, len(bounds), 10, 300)))[::-1]
     np.testing.assert_array_equal(found, np.argsort(-bounds, kind="stable")[:300])
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from .._native import greedy
+from .._native.tickets import lowest_ticket, score_of
 from ..pools import Rows
 from ..pools.affine import AS_GIVEN
 from .metric import Metric, Round
-from .tickets import lowest_ticket, score_of
 
 
 class PairMetric(Metric):

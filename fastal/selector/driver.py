@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
+from .._native.tickets import lowest_ticket, positions_of, score_of
 from ..pools import Pool
 from ..pools.survey import MAX_SCORE
 from ..threads import serial_blas
 from .linear import LinearMetric
 from .metric import Metric, Round
 from .shard import Request, Shard, best_offer, merge
-from .tickets import lowest_ticket, positions_of, score_of
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def greedy(
         request = Request(metric, picked[:done], floor.value, size, exact)
         tickets, rows, rounded_bar = merge(visit(partial(best_offer, request=request)), size)
         is_full = len(tickets) == size
-        cut = int(tickets.min()) if is_full else lowest_ticket(floor.value)
+        cut = tickets.item(tickets.argmin()) if is_full else lowest_ticket(floor.value)
         bar, n_new = score_of(cut), 0
         if len(tickets):
             terms = Round(tickets, cut, slack, lowest, exact, min(last - done, len(tickets)))
@@ -101,7 +101,7 @@ def greedy(
             break
         if isinstance(metric, LinearMetric):
             best = float(new_scores[0]) if n_new else 0.0
-            margin = score_of(int(tickets[slots[0]])) - best if n_new else math.inf
+            margin = score_of(tickets.item(slots[0])) - best if n_new else math.inf
             room = (best - bar * (1 - slack)) / 4
             is_loose = 2 * len(tickets) >= size and margin > room + 1e-6 * bar
             # Rounded bounds cannot part rows that tie, or nearly so.

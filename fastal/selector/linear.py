@@ -102,7 +102,7 @@ class WideMetric(LinearMetric):
             grown = np.empty((2, 2 * self.count + terms.limit, self.width))
             grown[:, : self.count] = self._store[:, : self.count]
             self._store = grown
-        updates, partners = self._store
+        updates, partners = self._store[0], self._store[1]
         dense = self.affine.dense(rows)
         picks, scores = terms.run(
             greedy.Wide(dense, updates, self.count, partners, self.ridge**-0.5)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.screen import Panel, Reader, Screen, best_tickets, retire
+from .._native.tickets import positions_of, score_of
 from ..pools import LocalPool, Rows
 from ..pools.survey import check_scores
 from ..threads import map_threads, serial_blas
 from .linear import LinearMetric, TallMetric
 from .metric import Metric
-from .tickets import best_of, positions_of, score_of
 
 SPAN_VALUES = 2**23
 """Values in one thread's task. Spans never depend on the thread count, so neither do picks."""
@@ -113,7 +113,7 @@ class Shard:
         if len(found) == 1:
             return found[0]
         tickets = np.concatenate(found)
-        return tickets[best_of(tickets, size)]
+        return tickets[_best_of(tickets, size)]
 
     def _rescore(self, metric: Metric, floor: float) -> None:
         """Replace the bounds that reach the floor with scores."""
@@ -147,5 +147,11 @@ def merge(offers: list[Offer], size: int) -> Offer:
     if len(offers) == 1:
         return offers[0]
     tickets, rows, bars = zip(*offers, strict=True)
-    best = best_of(np.concatenate(tickets), size)
+    best = _best_of(np.concatenate(tickets), size)
     return Offer(np.concatenate(tickets)[best], np.concatenate(rows)[best], max(bars))
+
+
+def _best_of(tickets: np.ndarray, size: int) -> np.ndarray:
+    """Index the ``size`` highest tickets, in the order of their positions."""
+    best = tickets.argpartition(-size)[-size:] if len(tickets) > size else np.arange(len(tickets))
+    return best[positions_of(tickets[best]).argsort()]
