@@ -164,3 +164,14 @@ def test_accuracy_has_the_exact_binomial_interval(rng):
     assert accuracy.estimate == n_right / 150
     expected = stats.binomtest(n_right, 150).proportion_ci(0.9)
     assert (accuracy.low, accuracy.high) == pytest.approx(tuple(expected))
+
+
+def test_an_unanswered_audit_is_named_and_the_model_is_not_blamed(rng):
+    X, y = noisy_pool(rng, 8000, noise=0)
+    learner = start(X, y)
+    ids = learner.audit(900)
+    answer(learner, ids[:300], y)
+    result = learner.auto_label()
+    assert result.more_audit_labels == 600 and "600 audit rows have no answer" in result.message
+    answer(learner, ids[300:], y)
+    assert len(learner.auto_label().ids)

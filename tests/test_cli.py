@@ -371,3 +371,21 @@ def test_the_reference_names_every_command_and_option():
         assert f"`{name}" in page and command.help.split()[0] in run(f"{name} -h").stdout
         names |= {flag for one in command.params for flag in one.opts + one.secondary_opts}
     assert set(re.findall(r"[` ](--?[a-z][a-z-]*)", page)) == {n for n in names if n[0] == "-"}
+
+
+def test_predictions_are_overwritten_only_while_nobody_has_edited_them():
+    label_batch()
+    for _ in range(2):
+        run("predict work.db -o labels.csv")
+    Path("labels.csv").write_text(Path("labels.csv").read_text().replace(",spam,", ",NA,", 1))
+    for command in ("predict", "ask"):
+        refused(f"{command} work.db -o labels.csv", "may hold corrections")
+
+
+def test_a_told_sheet_may_be_overwritten_after_a_correction():
+    label_batch()
+    first = ids_in("batch.csv")[0].removeprefix("'")
+    Path("fix.csv").write_text(f"id,label\n{first},{'NA' if TRUTH[first] == 'spam' else 'spam'}\n")
+    run("tell work.db fix.csv --correct")
+    run("ask work.db -n 3 -o batch.csv")
+    assert len(ids_in("batch.csv")) == 3

@@ -207,7 +207,7 @@ def test_predictions(tmp_path):
     assert path.read_text() == "id,label,confidence,source\n'007,'=x,0.9877,pseudo\nb,-1,,human\n"
     write_predictions(path, *columns, raw=True)
     assert cells(path)[1] == ["007", "=x", "0.9877", "pseudo"]
-    assert not holds_labels(path)
+    assert holds_labels(path)
     with pytest.raises(ValueError, match="table of predictions"):
         read_answers(path, {"007": 0, "b": 1}.get)
 

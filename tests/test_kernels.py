@@ -139,3 +139,19 @@ def test_a_bad_row_is_named(name, bad, rng):
 def test_a_bad_kernel_is_refused(make, message, rng):
     with pytest.raises(ValueError, match=message):
         fastal.select(rng.standard_normal((300, 3)), 20, kernel=make())
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_far", [1, 150, 300])
+@pytest.mark.parametrize("offset", [1e7, 1e12])
+def test_rbf_is_exact_beside_huge_values(container, n_far, offset, rng):
+    X = rng.standard_normal((300, 5))
+    X[:n_far, 0] += offset
+    between = pdist(X, "sqeuclidean")
+    gamma = 0.1 if n_far == 150 else 1 / np.median(between)
+
+    def kernel(left, right):
+        return np.exp(-gamma * cdist(left, right, "sqeuclidean"))
+
+    picked = fastal.select(container(X), 25, kernel=fastal.RBF(0.1 if n_far == 150 else None))
+    assert_greedy(X, picked, scores=lambda S: kernel_squared_diversity(kernel, X, S))

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -230,3 +232,13 @@ def test_the_models_kernel_matches_its_formula(rng):
     expected = 120 / (2 + cdist(left, right, "sqeuclidean")) + 5 * (left @ right.T + 0.3)
     for container in (np.asarray, sparse.csr_array):
         np.testing.assert_allclose(kernel(container(left), container(right)), expected, atol=1e-3)
+
+
+def test_a_deep_copy_goes_on_like_the_original(digits):
+    X, y = digits
+    learner = fastal.Learner(X)
+    ids = learner.ask(30)
+    learner.tell(ids, y[ids])
+    twin = deepcopy(learner)
+    np.testing.assert_array_equal(twin.ask(9), learner.ask(9))
+    np.testing.assert_array_equal(twin.predict(), learner.predict())

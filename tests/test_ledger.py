@@ -142,3 +142,16 @@ def test_reordered_columns_are_refused():
     learner.tell([0, 1], [0, 1])
     with pytest.raises(ValueError, match="'b' where the pool has 'a'"):
         learner.predict(frame[["b", "a", "c"]])
+
+
+def test_mappings_sets_and_masks_are_not_taken_for_lists():
+    learner = fastal.Learner(X, ids=range(len(X))[::-1])
+    with pytest.raises(ValueError, match="not a mapping"):
+        learner.tell([1, 2], {1: "a", 2: "b"})
+    with pytest.raises(ValueError, match="a set lacks"):
+        learner.tell([1, 2], {"a", "b"})
+    with pytest.raises(ValueError, match="not a mask"):
+        learner.skip(X[:, 0] > 0)
+    with pytest.raises(ValueError, match="each id must be one hashable"):
+        fastal.Learner(X, ids=[[row] for row in range(len(X))])
+    assert not learner.history

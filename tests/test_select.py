@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -224,3 +225,19 @@ def test_a_bad_argument_is_named(options, message):
 def test_diversity_names_a_mismatch_of_columns():
     with pytest.raises(ValueError, match="S has 2 columns, but X has 3"):
         fastal.diversity(np.eye(3), np.eye(2))
+
+
+def test_sparse_diversity_keeps_its_digits_beside_a_huge_value():
+    X = np.array([[1e8, 1], [1, 2]])
+    np.testing.assert_allclose(fastal.diversity(sparse.csr_array(X), X[:1]), [1, 2], rtol=1e-6)
+
+
+def test_a_sparse_pool_of_long_doubles():
+    X = sparse.csr_array(np.diag(np.arange(5)).astype(np.longdouble))
+    assert fastal.select(X, 2).indices.tolist() == [4, 3]
+
+
+def test_diversity_names_columns_that_are_out_of_order():
+    frame = pd.DataFrame(np.eye(2), columns=["a", "b"])
+    with pytest.raises(ValueError, match="S has the column 'b' where X has 'a'"):
+        fastal.diversity(frame, frame[["b", "a"]])

@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -195,3 +196,22 @@ def test_version_1_opens_whole(kind, name):
     run(f"release {name}.db")
     assert len(table(run(f"ask {name}.db -n 1").stdout)) == 1
     assert len(table(run(f"predict {name}.db").stdout)) == len(X)
+
+
+def test_the_saved_ids_outrank_a_frames_index_and_cannot_be_changed():
+    frame = pd.DataFrame(X, index=np.arange(len(X))[::-1])
+    learner = Learner(frame, ids=range(len(X)))
+    learner.tell([3, 8], ["a", "b"])
+    learner.save("work.db")
+    assert Learner.load("work.db", frame).labelled[0].tolist() == [3, 8]
+    assert Learner.load("work.db", X, ids=range(len(X))).labelled[0].tolist() == [3, 8]
+    with pytest.raises(ValueError, match="other ids"):
+        Learner.load("work.db", frame, ids=frame.index)
+
+
+def test_labels_that_cannot_be_saved_leave_no_file():
+    learner = Learner(X)
+    learner.tell([0], [frozenset("a")])
+    with pytest.raises(ValueError, match="Tell a new learner"):
+        learner.save("work.db")
+    assert not Path("work.db").exists()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ..learners.ledger import SKIPPED
 from ..learners.storage import open_store
 from .poolfile import PoolFile
 from .record import Record, read_record
-from .targets import Target, check_target, write
+from .targets import Target, check_target, checksum, write
 from .told import Conflicts, Told, compare
 
 
@@ -191,6 +191,12 @@ class Campaign:
         with read_record(self.path) as record:
             check_target(record, target, self.pool)  # a labeller may have saved it meanwhile
         files.write_predictions(target, ids, labels, confidence, source, raw=raw)
+        if isinstance(target, Path) and target.is_file():
+            # A read-only campaign still predicts; its file then counts as edited.
+            with suppress(OSError), open_store(self.path, "write") as store:
+                store.set(
+                    "predictions", [*(store.get("predictions") or ())[-99:], checksum(target)]
+                )
         return {kind: int((source == kind).sum()) for kind in ("human", name, "predicted")}
 
     @contextmanager

@@ -1,5 +1,6 @@
 """Where a command writes: whether it may, and in which format."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import TextIO
@@ -32,6 +33,13 @@ def check_target(record: Record, path: Target, pool: PoolFile, *suffixes: str) -
         raise FileNotFoundError(f"There is no folder {path.parent} to write {path.name} in.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise PermissionError(f"You may not write to {path}.")
+    if files.is_predictions(path):
+        if checksum(path) in (record.store.get("predictions") or ()):
+            return
+        raise FileExistsError(
+            f"{path} is not as this campaign's predict wrote it, so it may hold corrections. "
+            "Delete it, or write to another file."
+        )
     if files.holds_labels(path) and not _is_all_told(record, path):
         raise FileExistsError(
             f"{path} may hold labels that have not been told. Tell it first, or write to "
@@ -44,6 +52,12 @@ def check_target(record: Record, path: Target, pool: PoolFile, *suffixes: str) -
         )
 
 
+def checksum(path: Path) -> str:
+    """Hash a file, to tell later whether someone has edited it."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def _is_all_told(record: Record, path: Path) -> bool:
     ledger = record.ledger
     try:
@@ -51,7 +65,12 @@ def _is_all_told(record: Record, path: Path) -> bool:
     except ValueError:
         return False
     was_skipped = record.ever("skip")
-    return all(
-        ledger.state[one.row] == LABELLED and ledger.labels[ledger.codes[one.row]] == one.label
-        for one in answers.labelled
-    ) and all(was_skipped[one.row] or ledger.state[one.row] == LABELLED for one in answers.skipped)
+    was_told = {  # a label that has since been corrected is still in the history
+        (row, ledger.labels[code])
+        for event in record.history
+        if event.kind == "tell"
+        for row, code in zip(event.rows.tolist(), event.codes.tolist(), strict=True)
+    }
+    return all((one.row, one.label) in was_told for one in answers.labelled) and all(
+        was_skipped[one.row] or ledger.state[one.row] == LABELLED for one in answers.skipped
+    )

@@ -7,7 +7,7 @@ imported only for the pool formats that need them.
 """
 
 from ._text import FilePath, MissingName, listing, refuse
-from .answers import Answer, Answers, find_row, holds_labels, read_answers
+from .answers import Answer, Answers, find_row, holds_labels, is_predictions, read_answers
 from .items import Items, read_classes, read_items, read_labels
 from .labelstudio import labelling_config, write_tasks
 from .pools import Pool, read_pool
@@ -23,6 +23,7 @@ __all__ = [
     "find_row",
     "holds_labels",
     "holds_notes",
+    "is_predictions",
     "labelling_config",
     "listing",
     "read_answers",

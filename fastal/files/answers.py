@@ -134,17 +134,23 @@ def holds_labels(path: FilePath) -> bool:
     Returns
     -------
     bool
-        False for a missing or empty file, an unanswered batch and a table of predictions. True
-        for a file with a label or a skip, and for any other file, since it may hold some.
+        False for a missing or empty file and an unanswered batch. True for a file with a label
+        or a skip, and for any other file, since it may hold some.
     """
     if not os.path.isfile(path) or os.path.getsize(path) == 0:
         return False
     try:
-        if open_table(path).header == PREDICTION_COLUMNS:
-            return False
         return any(entry.label or entry.skipped for entry in _entries(path, "label"))
     except ValueError:
         return True
+
+
+def is_predictions(path: FilePath) -> bool:
+    """Tell whether a file has the header that `write_predictions` writes."""
+    try:
+        return os.path.isfile(path) and open_table(path).header == PREDICTION_COLUMNS
+    except ValueError:
+        return False
 
 
 def _entries(path: FilePath, label_column: str) -> list[Entry]:

@@ -58,6 +58,27 @@ class AutoLabels:
     message: str
 
 
+def why_not(max_error: float, has_rows: bool, n_out: int, n_skipped: int, more: int | None) -> str:
+    """Say why nothing is certified, given the audit's unanswered and skipped rows."""
+    if not has_rows:
+        return (
+            "No unlabelled row is left to certify. The audit cannot vouch for rows that were "
+            "pending or skipped when it was drawn."
+        )
+    if n_out:
+        return (
+            f"Nothing is certified yet: {n_out:,} audit rows have no answer. Label them first; "
+            "an audit hands out released ones again."
+        )
+    skips = f" {n_skipped:,} skipped audit rows count as errors." if n_skipped else ""
+    if more is None:
+        return (
+            f"No number of audit labels is likely to certify {100 * max_error:g}% errors for "
+            f"this model. Label more batches, or allow more errors.{skips}"
+        )
+    return f"Nothing is certified yet. That takes about {more:,} more audit labels.{skips}"
+
+
 def exact_interval(n_right: int, n_unknown: int, n: int, confidence: float) -> tuple[float, float]:
     """Bound a proportion, however the unknown ones of ``n`` draws turn out."""
     tail, most = (1 - confidence) / 2, n_right + n_unknown

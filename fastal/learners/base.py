@@ -10,7 +10,7 @@ import numpy as np
 
 from ..checks import check_count
 from ..pools import Rows, as_pool
-from ..pools.containers import column_names
+from ..pools.containers import check_names, column_names
 from ..pools.survey import fingerprint
 from .ids import Ids
 from .ledger import FREE, LABELLED, PENDING, SKIPPED, Event, Ledger, as_list, new_event
@@ -77,6 +77,8 @@ class BaseLearner(ABC):
         new_classes : bool, default False
             Let a label outside the declared ``classes`` join them.
         """
+        if isinstance(ids, set | frozenset) or isinstance(labels, set | frozenset):
+            raise ValueError("ids and labels are paired by their order, which a set lacks")
         rows, labels = self._ids.positions(ids), as_list(labels, "labels")
         if len(rows) != len(labels):
             raise ValueError(f"there are {len(labels)} labels for {len(rows)} ids")
@@ -125,6 +127,7 @@ class BaseLearner(ABC):
         An earlier save of this learner is brought up to date. Any other file is refused, so
         saving never loses a label.
         """
+        literal(self._ledger.labels)  # refuses labels that no file can hold, before one is made
         with open_store(path, "create") as store:
             self.save_to(store)
 
@@ -142,8 +145,11 @@ class BaseLearner(ABC):
             code, and ``ids`` that are neither text nor whole numbers.
         """
         with open_store(path, "read") as store:
-            if "ids" not in unsaved:
-                unsaved["ids"] = store.ids()
+            if not store.get("unsaved_ids"):
+                saved = store.ids() or range(store.require("settings")["shape"][0])
+                if "ids" in unsaved and as_list(unsaved["ids"], "ids") != list(saved):
+                    raise ValueError(f"{path} has other ids, which cannot be changed")
+                unsaved["ids"] = saved
             learner = cls.load_from(store, X, **unsaved)
             if store.get("unsaved_ids") and learner._ids.values is None:
                 raise ValueError(f"{path} could not hold its ids; pass them to load as ids=")
@@ -222,11 +228,9 @@ class BaseLearner(ABC):
         self, X: Any, function: Callable[[Rows], np.ndarray], width: int
     ) -> np.ndarray:
         """Check rows that are not the pool's, and apply a function to them."""
-        pool, names = as_pool(X, self._n_threads), column_names(X)
+        pool = as_pool(X, self._n_threads)
         if pool.n_columns != self._pool.n_columns:
             raise ValueError(f"X has {pool.n_columns} columns; the pool has {self._pool.n_columns}")
-        if names and self._columns and names != self._columns:
-            name, own = next(p for p in zip(names, self._columns, strict=True) if p[0] != p[1])
-            raise ValueError(f"X has the column {name!r} where the pool has {own!r}")
+        check_names(X, "X", self._columns, "the pool")
         fingerprint(pool)
         return pool.apply(function, width)

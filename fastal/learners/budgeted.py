@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import check_count, check_number
 from ..models.predictor import Predictor
 from ..models.space import Space
-from .audit import Accuracy, AutoLabels, Evidence, exact_interval
+from .audit import Accuracy, AutoLabels, Evidence, exact_interval, why_not
 from .base import BaseLearner
 from .ledger import FREE, LABELLED, PENDING, SKIPPED, Event, new_event
 from .policy import Policy
@@ -187,15 +187,12 @@ class Learner(BaseLearner):
                 f"{len(rows):,} rows, {coverage:.0%} of the unlabelled ones, have at most "
                 f"{100 * max_error:g}% errors, with {100 * confidence:g}% confidence."
             )
-        elif not is_open.any():
-            message = "No unlabelled row is left to certify."
-        elif more is None:
-            message = (
-                f"No number of audit labels is likely to certify {100 * max_error:g}% errors for "
-                "this model. Label more batches, or allow more errors."
-            )
         else:
-            message = f"Nothing is certified yet. That takes about {more:,} more audit labels."
+            n_out, n_skipped = (
+                int(m.sum()) for m in (state[drawn] <= PENDING, state[drawn] == SKIPPED)
+            )
+            more = n_out or more
+            message = why_not(max_error, bool(is_open.any()), n_out, n_skipped, more)
         return AutoLabels(
             self._ids.of(rows), self._ledger.decode(codes[rows]), coverage, more, message
         )

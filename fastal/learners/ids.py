@@ -17,14 +17,17 @@ class Ids:
         self._positions: dict[Any, int] = {}
         if ids is None and "pandas" in library_of(X):
             ids = X.index
-        if ids is None:
+        if ids is None or (isinstance(ids, range) and ids == range(n_rows)):
             return
         values = as_list(ids, "ids")
         if len(values) != n_rows:
             raise ValueError(f"there are {len(values)} ids for {n_rows} rows")
         if type(values[0]) is int and values == list(range(n_rows)):
             return
-        self._positions = dict(zip(values, range(n_rows), strict=True))
+        try:
+            self._positions = dict(zip(values, range(n_rows), strict=True))
+        except TypeError as error:
+            raise ValueError(f"each id must be one hashable value ({error})") from None
         if len(self._positions) < n_rows:
             twice = next(id_ for at, id_ in enumerate(values) if self._positions[id_] != at)
             raise ValueError(f"the id {twice!r} is on more than one row; pass distinct ids=")
@@ -51,6 +54,8 @@ class Ids:
             if type(id_) in (int, float) and 0 <= id_ < self.n_rows and id_ == int(id_):
                 return int(id_)
             raise ValueError(f"unknown id {id_!r}: ids are row positions, 0 to {self.n_rows - 1}")
+        if type(id_) is bool and self.values.dtype != bool:  # or a mask would name ids 0 and 1
+            raise ValueError(f"unknown id {id_!r}: pass ids, not a mask")
         try:
             return self._positions[id_]
         except (KeyError, TypeError):

@@ -1,7 +1,7 @@
 """Who was asked for what, and what came back: a list of events and the state that it implies."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,8 @@ def new_event(kind: str, rows: Any = (), codes: Any = (), **details: Any) -> Eve
 
 def as_list(values: Any, name: str) -> list[Any]:
     """List the plain Python values of a flat collection, or of one lone value."""
+    if isinstance(values, Mapping):
+        raise ValueError(f"{name} must be a list, not a mapping; pass its keys() or its values()")
     if hasattr(values, "to_pylist"):
         values = values.to_pylist()
     elif getattr(values, "ndim", 0) > 1:

@@ -48,7 +48,8 @@ class Policy:
         if len(free) > n_scanned:
             free = free[np.sort(rng.choice(len(free), n_scanned, replace=False, shuffle=False))]
         width = n_classes + (0 if space.is_sparse else rows.shape[1])
-        doubts = self.pool.subset(free).apply(partial(_doubts, space, model), width)
+        measure = partial(_doubts, space.without_sample(), model)
+        doubts = self.pool.subset(free).apply(measure, width)
 
         # What looks like junk may be a rare class, so it gets its share of the labels, no more.
         share = np.mean(doubts == 0)

@@ -198,7 +198,10 @@ def literal(value: Any) -> str:
             return text
     except (ValueError, SyntaxError):
         pass
-    raise ValueError(f"only labels that are text, numbers, booleans or tuples can be saved: {text}")
+    raise ValueError(
+        f"only labels that are text, numbers, booleans or tuples of them can be saved: {text}. "
+        "Tell a new learner this one's `labelled`, with such labels."
+    )
 
 
 def _crc(record: tuple[Any, ...]) -> int:

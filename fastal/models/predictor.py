@@ -17,7 +17,7 @@ class Predictor:
 
     @serial_blas
     def __init__(self, space: Space, rows: Rows, y: np.ndarray, codes: list[int]) -> None:
-        self.space, self.codes = space, codes
+        self.space, self.codes = space.without_sample(), codes
         self.warp = Warp(space, space.straight(rows)[0], y)
         unlabelled = self.warp(space.glimpse)
         self.model = KernelRidge(self._view(rows), y, len(codes), LANDMARKS, unlabelled)

@@ -1,5 +1,6 @@
 """The budgeted learner's view of raw rows: scaled so that one set of constants suits any table."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -131,6 +132,8 @@ class Space:
         reach *= float(np.sqrt(squared_lengths((squashed - middle) / reach).mean())) or 1.0
         return median, knee, middle, reach
 
-    def __getstate__(self) -> dict[str, object]:
-        # Dask's workers map rows, and have no use for the sample.
-        return {**vars(self), "sample": None, "glimpse": None}
+    def without_sample(self) -> "Space":
+        """Copy what `straight` needs, which is all that a Dask worker should be sent."""
+        light = copy(self)
+        light.sample = light.glimpse = None
+        return light

@@ -17,6 +17,13 @@ def column_names(X: Any) -> list[Any]:
     return list(getattr(X, "column_names" if "pyarrow" in library_of(X) else "columns", ()))
 
 
+def check_names(X: Any, name: str, expected: list[Any], other: str) -> None:
+    """Refuse a data frame whose columns are not those of the ``other`` one, in order."""
+    for found, own in zip(column_names(X), expected, strict=False):
+        if found != own:
+            raise ValueError(f"{name} has the column {found!r} where {other} has {own!r}")
+
+
 def as_matrix(X: Any, name: str = "X") -> Rows:
     """Return a two-dimensional real array, dense or CSR, that shares memory where it can."""
     if type(X) is not np.ndarray:
@@ -47,7 +54,7 @@ def _unwrap(X: Any, name: str) -> Rows:
         from scipy.sparse import csr_array
 
         check_layout(X, name)
-        return csr_array(X)
+        return csr_array(X, dtype=float if X.dtype == np.longdouble else None)
     if "torch" in libraries and hasattr(X, "detach"):
         if X.device.type != "cpu" or "sparse" in str(X.layout):
             raise ValueError(f"{name} must be a dense tensor on the CPU")

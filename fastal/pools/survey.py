@@ -19,7 +19,7 @@ class BadRow(ValueError):
     def __str__(self) -> str:
         return (
             f"row {self.position} of {self.name} holds NaN, infinity, or values that are too "
-            "large (its length must be under 1e19)"
+            "large (its length and its diversity must be under 1e19)"
         )
 
 

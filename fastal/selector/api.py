@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import check_count, check_number, check_positions
 from ..pools import LocalPool, Pool, Rows, as_pool
 from ..pools.affine import AS_GIVEN, Affine
+from ..pools.containers import check_names, column_names
 from ..pools.survey import BadRow, check_scores
 from ..threads import serial_blas
 from .driver import Selection, greedy
@@ -125,10 +126,11 @@ def diversity(
     chosen = as_pool(np.empty((0, pool.n_columns)) if isinstance(S, list) and not S else S, 1, "S")
     if chosen.n_columns != pool.n_columns:
         raise ValueError(f"S has {chosen.n_columns} columns, but X has {pool.n_columns}")
+    check_names(S, "S", column_names(X), "X")
     known = _finite(chosen.take(np.arange(chosen.n_rows)), ridge, "S")
 
     def run(metric: Metric) -> np.ndarray:
-        scores = check_scores(pool.apply(metric.checked_scores, metric.width))
+        scores = check_scores(pool.apply(metric.precise_scores, metric.width))
         return np.sqrt(scores, out=scores)
 
     if kernel is None:

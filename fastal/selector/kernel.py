@@ -54,6 +54,13 @@ class KernelMetric(Metric):
         prior = self.kernel.squared_norms(rows) * (1 + ROUNDING)
         return np.maximum(prior - np.einsum("ij,ij->i", projected, projected), 0) / self.ridge
 
+    def precise_scores(self, rows: Rows) -> np.ndarray:
+        scores = self.checked_scores(rows)
+        with np.errstate(all="ignore"):
+            if (ROUNDING * self.kernel.squared_norms(rows) > 5e-7 * self.ridge * scores).any():
+                raise Imprecise
+        return scores
+
     def add(self, rows: Rows) -> None:
         self._extend(rows, self._project(rows), self.kernel.gram(rows, rows))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..checks import check_count, check_number
 from ..pools import Pool, Rows
@@ -57,7 +58,7 @@ class _Gaussian:
     gamma: float
 
     def gram(self, left: Rows, right: Rows) -> np.ndarray:
-        distances = squared_distances(self.affine, left, right)
+        distances = squared_distances(self.affine, left, right, 1 / self.gamma)
         distances *= -self.gamma
         return np.exp(distances, out=distances)
 
@@ -117,12 +118,15 @@ class _Custom:
         return norms
 
 
-def squared_distances(affine: Affine, left: Rows, right: Rows) -> np.ndarray:
-    """Compute ‖x - z‖² for each mapped x in ``left`` and z in ``right``."""
+def squared_distances(affine: Affine, left: Rows, right: Rows, unit: float) -> np.ndarray:
+    """Compute ‖x - z‖² for each mapped x in ``left`` and z in ``right``.
+
+    Each has about twelve digits, counted from ``unit`` or from itself, whichever is larger.
+    """
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray) and len(right):
         # Centring keeps the digits of distances that are small beside the rows' lengths.
         x, z = affine.dense(left), affine.dense(right)
-        centre = z.mean(axis=0)
+        centre = np.median(z[:: len(z) // 16 + 1], axis=0)
         x -= centre
         z -= centre
         x_squares, z_squares = np.einsum("ij,ij->i", x, x), np.einsum("ij,ij->i", z, z)
@@ -130,8 +134,21 @@ def squared_distances(affine: Affine, left: Rows, right: Rows) -> np.ndarray:
         distances = x @ np.column_stack([-2 * z, np.ones(len(z)), z_squares]).T
     else:
         distances = affine.squared_norms(left)[:, None] - 2 * affine.gram(left, right)
-        distances += affine.squared_norms(right)
+        distances += (z_squares := affine.squared_norms(right))
+    for far in np.flatnonzero(z_squares > 1e3 * unit):
+        near = np.flatnonzero(distances[:, far] < 1e-3 * z_squares[far])
+        distances[near, far] = _subtracted(affine, left[near], right[far : far + 1])
     return np.maximum(distances, 0, out=distances)
+
+
+def _subtracted(affine: Affine, rows: Rows, row: Rows) -> np.ndarray:
+    """Compute squared distances to one row from differences, which cancel nothing."""
+    if not isinstance(rows, np.ndarray):
+        row = sparse.csr_array(row.astype(float))[np.zeros(rows.shape[0], int)]
+    elif not isinstance(row, np.ndarray):
+        row = row.toarray()
+    unshifted = affine if affine.shift is None else Affine(0 * affine.shift, affine.scale)
+    return unshifted.squared_norms(rows.astype(float) - row)
 
 
 def check_kernel(kernel: Any) -> RBF | Polynomial | Callable[[Rows, Rows], Any]:
@@ -159,6 +176,6 @@ def make_kernel(kernel: Any, pool: Pool, affine: Affine = AS_GIVEN) -> Kernel:
 def _median_distance(pool: Pool, affine: Affine) -> float:
     sample = pool.sample(300)
     sample = sample[np.flatnonzero(affine.squared_norms(sample) < MAX_SCORE)]
-    distances = squared_distances(affine, sample, sample)
-    apart = distances[distances > 1e-12 * distances.max(initial=0)]
+    distances = squared_distances(affine, sample, sample, 0)
+    apart = distances[distances > 0]
     return float(np.median(apart)) if len(apart) else 1.0

@@ -44,6 +44,10 @@ class Metric(ABC):
         with np.errstate(all="ignore"):
             return self.scores(rows)
 
+    def precise_scores(self, rows: Rows) -> np.ndarray:
+        """Compute `checked_scores`, or raise an error where they are no more than bounds."""
+        return self.checked_scores(rows)
+
     @abstractmethod
     def add(self, rows: Rows) -> None:
         """Count rows as picked. This comes before any `pick`, and at most once."""
