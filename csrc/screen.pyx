@@ -132,6 +132,8 @@ cdef class Reader:
 
     def __init__(self, matrix, subset=None, shift=None, scale=None, double intercept=0):
         self.n_rows, self.rows.columns = matrix.shape
+        if shift is not None:
+            shift, scale = np.array(shift), np.array(scale)  # aligned, wherever they came from
         if isinstance(matrix, np.ndarray):
             self.owners = matrix, subset, shift, scale
             self.rows.data = <char *>address(matrix)

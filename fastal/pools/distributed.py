@@ -1,7 +1,11 @@
-"""Pools whose rows stay on the workers of a Dask cluster."""
+"""Pools whose rows stay on the workers of a Dask cluster.
+
+Arrays come off the wire at any alignment, so what native code will read is deep-copied on arrival.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -73,13 +77,18 @@ class DaskPool(Pool):
     def map(self, function: Callable[[Rows], Any], width: int = 0) -> list[Any]:
         if not self.parts:
             return [function(self.no_rows)]
-        futures = self._on_teams(_states, lambda pool, first: (first, pool.map(function, width)))
+        futures = self._on_teams(_states, partial(_mapped, function, width))
         by_first = dict(pair for team in self.client.gather(futures) for pair in team)
         return [result for first in sorted(by_first) for result in by_first[first]]
 
     def distribute(self, make_state: Callable[[LocalPool, int], Any]) -> Visit:
         teams = self._on_teams(_KeptStates, make_state)
-        return lambda function: self.client.gather(self.client.map(function, teams, pure=False))
+
+        def visit(function: Callable[..., Any]) -> list[Any]:
+            futures = self.client.map(partial(_visited, function), teams, pure=False)
+            return deepcopy(self.client.gather(futures))
+
+        return visit
 
     def _on_teams(self, task: Callable[..., Any], make_state: Any) -> list[Future]:
         teams = defaultdict(list)
@@ -110,7 +119,16 @@ def _teams(client: Client, blocks: list[Future]) -> list[int]:
     return numbers
 
 
+def _mapped(function: Callable[[Rows], Any], width: int, pool: LocalPool, first: int) -> Any:
+    return first, pool.map(function, width)
+
+
+def _visited(function: Callable[..., Any], states: "_KeptStates") -> Any:
+    return deepcopy(function)(states)
+
+
 def _states(make_state: Callable[[LocalPool, int], Any], places: Any, *blocks: Any) -> list[Any]:
+    make_state, places = deepcopy((make_state, places))
     return [
         make_state(LocalPool(as_matrix(block), positions, n_threads=1), first)
         for block, (positions, first) in zip(blocks, places, strict=True)
