@@ -188,9 +188,8 @@ class Learner(BaseLearner):
                 f"{100 * max_error:g}% errors, with {100 * confidence:g}% confidence."
             )
         else:
-            n_out, n_skipped = (
-                int(m.sum()) for m in (state[drawn] <= PENDING, state[drawn] == SKIPPED)
-            )
+            n_out = int((state[drawn] <= PENDING).sum())
+            n_skipped = int((state[drawn] == SKIPPED).sum())
             more = n_out or more
             message = why_not(max_error, bool(is_open.any()), n_out, n_skipped, more)
         return AutoLabels(
