@@ -382,10 +382,12 @@ def test_predictions_are_overwritten_only_while_nobody_has_edited_them():
         refused(f"{command} work.db -o labels.csv", "may hold corrections")
 
 
-def test_a_told_sheet_may_be_overwritten_after_a_correction():
-    label_batch()
-    first = ids_in("batch.csv")[0].removeprefix("'")
-    Path("fix.csv").write_text(f"id,label\n{first},{'NA' if TRUTH[first] == 'spam' else 'spam'}\n")
-    run("tell work.db fix.csv --correct")
+def test_a_sheet_that_goes_back_to_an_earlier_label_is_not_overwritten():
+    first = label_batch()[0]
+    sheet({first: "NA" if TRUTH[first] == "spam" else "spam"})
+    run("tell work.db batch.csv --correct")
+    sheet({first: TRUTH[first]})
+    refused("ask work.db -n 3 -o batch.csv", "have not been told.*since corrected, delete it")
+    run("tell work.db batch.csv --correct")
     run("ask work.db -n 3 -o batch.csv")
     assert len(ids_in("batch.csv")) == 3

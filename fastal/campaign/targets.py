@@ -43,7 +43,7 @@ def check_target(record: Record, path: Target, pool: PoolFile, *suffixes: str) -
     if files.holds_labels(path) and not _is_all_told(record, path):
         raise FileExistsError(
             f"{path} may hold labels that have not been told. Tell it first, or write to "
-            "another file."
+            "another file. If it is an old sheet whose labels you have since corrected, delete it."
         )
     if path.is_file() and files.holds_notes(path, record.columns):
         raise FileExistsError(
@@ -65,12 +65,7 @@ def _is_all_told(record: Record, path: Path) -> bool:
     except ValueError:
         return False
     was_skipped = record.ever("skip")
-    was_told = {  # a label that has since been corrected is still in the history
-        (row, ledger.labels[code])
-        for event in record.history
-        if event.kind == "tell"
-        for row, code in zip(event.rows.tolist(), event.codes.tolist(), strict=True)
-    }
-    return all((one.row, one.label) in was_told for one in answers.labelled) and all(
-        was_skipped[one.row] or ledger.state[one.row] == LABELLED for one in answers.skipped
-    )
+    return all(
+        ledger.state[one.row] == LABELLED and ledger.labels[ledger.codes[one.row]] == one.label
+        for one in answers.labelled
+    ) and all(was_skipped[one.row] or ledger.state[one.row] == LABELLED for one in answers.skipped)
