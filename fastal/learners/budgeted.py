@@ -168,7 +168,8 @@ class Learner(BaseLearner):
         look = self._n_models_judged + (not self._is_judged)
         risk = (1 - confidence) / (look * (look + 1))
         n_top = evidence.certified(max_error, risk)
-        more = 0 if n_top else evidence.more_draws(max_error, risk)
+        n_out = int((state[drawn] <= PENDING).sum())
+        more = 0 if n_top else n_out or evidence.more_draws(max_error, risk)
         rows = np.sort(ranked[:n_top][is_open[:n_top]])
         if is_answered.any():
             details = {"max_error": max_error, "confidence": confidence}
@@ -188,9 +189,7 @@ class Learner(BaseLearner):
                 f"{100 * max_error:g}% errors, with {100 * confidence:g}% confidence."
             )
         else:
-            n_out = int((state[drawn] <= PENDING).sum())
             n_skipped = int((state[drawn] == SKIPPED).sum())
-            more = n_out or more
             message = why_not(max_error, bool(is_open.any()), n_out, n_skipped, more)
         return AutoLabels(
             self._ids.of(rows), self._ledger.decode(codes[rows]), coverage, more, message

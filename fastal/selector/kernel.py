@@ -34,6 +34,11 @@ class Imprecise(ValueError):
         )
 
 
+def _has_cancelled(before: np.ndarray, after: np.ndarray) -> bool:
+    """Tell whether any value fell so far that rounding takes half of the 1e-6 that we promise."""
+    return bool((ROUNDING * before > 5e-7 * after).any())
+
+
 class KernelMetric(Metric):
     """(k(x, x) - k_S(x)ᵀ(K_S + ridge·I)⁻¹k_S(x)) / ridge."""
 
@@ -50,16 +55,20 @@ class KernelMetric(Metric):
         return blas.dtrmm(1.0, self.inverse.T, gram.T, trans_a=True, overwrite_b=True).T
 
     def scores(self, rows: Rows) -> np.ndarray:
-        projected = self._project(rows)
-        prior = self.kernel.squared_norms(rows) * (1 + ROUNDING)
-        return np.maximum(prior - np.einsum("ij,ij->i", projected, projected), 0) / self.ridge
+        return self._scores(rows, self.kernel.squared_norms(rows))
 
     def precise_scores(self, rows: Rows) -> np.ndarray:
-        scores = self.checked_scores(rows)
         with np.errstate(all="ignore"):
-            if (ROUNDING * self.kernel.squared_norms(rows) > 5e-7 * self.ridge * scores).any():
+            prior = self.kernel.squared_norms(rows)
+            scores = self._scores(rows, prior)
+            if _has_cancelled(prior, self.ridge * scores):
                 raise Imprecise
         return scores
+
+    def _scores(self, rows: Rows, prior: np.ndarray) -> np.ndarray:
+        projected = self._project(rows)
+        explained = np.einsum("ij,ij->i", projected, projected)
+        return np.maximum(prior * (1 + ROUNDING) - explained, 0) / self.ridge
 
     def add(self, rows: Rows) -> None:
         self._extend(rows, self._project(rows), self.kernel.gram(rows, rows))
@@ -72,7 +81,7 @@ class KernelMetric(Metric):
         if (covariance.diagonal() < -1e-6 * np.abs(prior)).any():
             raise Imprecise
         picks, scores = terms.run(greedy.Covariance(covariance))
-        if (ROUNDING * prior[picks] > 5e-7 * scores).any():
+        if _has_cancelled(prior[picks], scores):
             raise Imprecise
         if len(picks):
             self._extend(rows[picks], projected[picks], gram[np.ix_(picks, picks)])
@@ -81,7 +90,7 @@ class KernelMetric(Metric):
     def _extend(self, rows: Rows, projected: np.ndarray, gram: np.ndarray) -> None:
         left_over = gram - projected @ projected.T + self.ridge * np.eye(len(gram))
         lower, failed = lapack.dpotrf(left_over, lower=True)
-        if failed or (ROUNDING * gram.diagonal() > 5e-7 * lower.diagonal() ** 2).any():
+        if failed or _has_cancelled(gram.diagonal(), lower.diagonal() ** 2):
             raise Imprecise
         corner = lapack.dtrtri(lower, lower=True)[0]
         above = np.zeros((self.count, len(gram)))

@@ -32,9 +32,7 @@ class Offer(NamedTuple):
 
     tickets: np.ndarray
     rows: Rows
-    rounded_bar: (
-        float  # after exact scoring, the least score that rounded bounds would have offered
-    )
+    rounded_bar: float  # in an exact round, the lowest bound that the screen alone would offer
 
 
 class Shard:
