@@ -14,10 +14,8 @@ STEP Sums add_products(Sums sums, Ints a, Ints b) {
     return sums + (Ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
-STEP int list_reaching(const float *values, float floor, int32_t first, uint32_t *out) {
-    const int mask = _mm256_movemask_ps((__m256)(*(const Floats *)values >= floor));
-    const int found = list_mask(mask & 15, first, out);
-    return found + list_mask(mask >> 4, first + 4, out + found);
+STEP int mask_reaching(const float *values, float floor) {
+    return _mm256_movemask_ps((__m256)(*(const Floats *)values >= floor));
 }
 
 #include "kernels.h"

@@ -22,6 +22,7 @@ cdef extern from "screen/screen.h" nogil:
         double *errors
         float *weights
         float *margins
+        uint32_t *excess
         float unit
         Size directions
         int triangular

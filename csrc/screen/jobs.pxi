@@ -29,11 +29,21 @@ cdef extern from "pythread.h":
 cdef enum:
     SHARED_WORK = 1 << 18  # values read, some 20 µs; less than this is not worth waking a helper
     TASKS_PER_THREAD = 4  # so that threads that start late, or have slow rows, finish together
+    POLLS = 20000  # about 0.2 ms, which covers the pause between two jobs of a selection
     SIGNAL_WORK = 1 << 23  # values between two looks for Ctrl-C
 
 
 cdef inline Size round_up(Size count, Size multiple) noexcept nogil:
     return (count + multiple - 1) // multiple * multiple
+
+
+cdef bint wait_for(PyThread_type_lock lock) noexcept nogil:
+    """Take a lock. Poll it at first, since to sleep and wake takes longer than most waits."""
+    cdef int _
+    for _ in range(POLLS):
+        if PyThread_acquire_lock(lock, NOWAIT_LOCK):
+            return True
+    return PyThread_acquire_lock(lock, WAIT_LOCK)
 
 
 cdef class Memory:
@@ -122,7 +132,7 @@ cdef class Job:
                 # A helper that has not woken yet is let sleep on.
                 if not PyThread_acquire_lock(helper.called, NOWAIT_LOCK):
                     with nogil:
-                        PyThread_acquire_lock(helper.finished, WAIT_LOCK)
+                        wait_for(helper.finished)
             idle_helpers.extend(helpers)
         return 0
 
@@ -148,7 +158,7 @@ cdef void serve(void *helper) noexcept nogil:
     cdef Scratch scratch
     cdef void *job
     cdef void *memory
-    while PyThread_acquire_lock((<Helper>helper).called, WAIT_LOCK):
+    while wait_for((<Helper>helper).called):
         job = (<Helper>helper).job
         memory = new_scratch((<Job>job).padded, &scratch)
         if memory:

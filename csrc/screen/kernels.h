@@ -2,14 +2,14 @@
  *
  *   Sums, a running sum for each lane, and `totals`, which turns it into Ints;
  *   `add_products`, which adds to each lane the products of its two pairs of 16-bit codes;
- *   `list_reaching`, which lists first + lane for the lanes that reach a floor, and counts them.
+ *   `mask_reaching`, which sets a bit for each lane that reaches a floor.
  */
 #include "../rows/kernels.h"
 
 KERNEL ptrdiff_t reaching(const float *values, ptrdiff_t count, float floor, uint32_t *out) {
     ptrdiff_t found = 0, i = 0;
     for (; i + LANES <= count; i += LANES)
-        found += list_reaching(values + i, floor, i, out + found);
+        found += list_lanes(mask_reaching(values + i, floor), i, out + found);
     for (; i < count; i++) {
         out[found] = i;
         found += values[i] >= floor;
@@ -17,6 +17,7 @@ KERNEL ptrdiff_t reaching(const float *values, ptrdiff_t count, float floor, uin
     return found;
 }
 
+#include "ahead.h"
 #include "pack.h"
 #include "round.h"
 #include "tiles.h"

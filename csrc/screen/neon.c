@@ -19,9 +19,8 @@ STEP Sums add_products(Sums sums, Ints a, Ints b) {
                   vmlal_high_s16(sums.high, x, y)};
 }
 
-STEP int list_reaching(const float *values, float floor, int32_t first, uint32_t *out) {
-    const Ints bits = (*(const Floats *)values >= floor) & (Ints){1, 2, 4, 8};
-    return list_mask(vaddvq_s32((int32x4_t)bits), first, out);
+STEP int mask_reaching(const float *values, float floor) {
+    return vaddvq_s32((int32x4_t)((*(const Floats *)values >= floor) & (Ints){1, 2, 4, 8}));
 }
 
 #include "kernels.h"

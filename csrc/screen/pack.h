@@ -33,6 +33,14 @@ KERNEL double spectral_bound(const float *rows, int count, ptrdiff_t padded, ptr
     return sqrt(largest * (1.001 + 1e-6 * columns));
 }
 
+/* For a group of directions, sums the products of the pairs that `project` crosses. */
+STEP void sum_excess(const int16_t *codes, ptrdiff_t pairs, uint32_t *excess) {
+    uint32_t sums[16] = {0};
+    for (ptrdiff_t j = 0; j + 2 <= pairs; j += 3)
+        SIMD for (int i = 0; i < 16; i++) sums[i] += codes[16 * j + i] * codes[16 * j + 16 + i];
+    for (int i = 0; i < 8; i++) excess[i] = sums[2 * i] + sums[2 * i + 1];
+}
+
 KERNEL void pack_block(const Screen *screen, const double *first, ptrdiff_t stride, ptrdiff_t block,
                        const Panel *panel, const Scratch *scratch) {
     const ptrdiff_t padded = screen->padded, width = screen->rows.width, at = block * BLOCK;
@@ -45,15 +53,14 @@ KERNEL void pack_block(const Screen *screen, const double *first, ptrdiff_t stri
         const double *direction = first + (at + i) * stride;
         float *own_rounded = rounded + i * padded, *own_residual = residual + i * padded;
         int16_t *codes = scratch->staged + i * padded;
-        double squares = 0, peak = 0;
-        _Pragma("omp simd reduction(+ : squares) reduction(max : peak)")
-        for (ptrdiff_t j = 0; j < real; j++) {
-            const double value = scaled[j] = direction[j] / screen->gain[j];
-            squares += value * value;
-            peak = value * value > peak ? value * value : peak;
+        Doubles squares = {0}, fourths = {0};
+        SIMD for (ptrdiff_t j = 0; j < real; j++) scaled[j] = direction[j] / screen->gain[j];
+        for (ptrdiff_t j = 0; j < columns; j += LANES / 2) {
+            const Doubles value = *(Doubles *)(scaled + j), square = value * value;
+            squares += square;
+            fourths += square * square;
         }
-        /* Codes fit in 16 bits and, by Cauchy-Schwarz, their products with a row in 32. */
-        const float step = fmax(fmax(sqrt(squares) / DIRECTION_NORM, sqrt(peak) / ROW_NORM), 1e-30);
+        const float step = step_for(lane_sum(squares), lane_sum(fourths), DIRECTION_NORM);
         const double factor = 1 / (steps[i] = step);
         for (ptrdiff_t j = 0; j < columns; j++) own_residual[j] = scaled[j] * factor;
         for (ptrdiff_t j = 0; j < columns; j += BLOCK) round_block(own_residual + j, 1, codes + j);
@@ -68,6 +75,7 @@ KERNEL void pack_block(const Screen *screen, const double *first, ptrdiff_t stri
         for (ptrdiff_t j = 0; j < columns; j += 2)
             UNROLL for (int i = 0; i < 8; i++)
                 memcpy(out + j * 8 + 2 * i, scratch->staged + (group + i) * padded + j, 4);
+        if (WINOGRAD) sum_excess(out, columns / 2, panel->excess + at + group);
     }
     /* How far a row's code lies from the row, with room for the float32 sums that follow. */
     const double row_error =

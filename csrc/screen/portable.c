@@ -20,12 +20,12 @@ STEP Sums add_products(Sums sums, Ints a, Ints b) {
 #endif
 }
 
-STEP int list_reaching(const float *values, float floor, int32_t first, uint32_t *out) {
+STEP int mask_reaching(const float *values, float floor) {
     const Ints hits = *(const Floats *)values >= floor;
 #if defined(__SSE2__)
-    return list_mask(_mm_movemask_ps((__m128)hits), first, out);
+    return _mm_movemask_ps((__m128)hits);
 #else
-    return list_mask((hits[0] & 1) | (hits[1] & 2) | (hits[2] & 4) | (hits[3] & 8), first, out);
+    return (hits[0] & 1) | (hits[1] & 2) | (hits[2] & 4) | (hits[3] & 8);
 #endif
 }
 

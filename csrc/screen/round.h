@@ -6,7 +6,7 @@
 
 /* Rounds a row of the pool. `row` is the row if it has been read already, else NULL. */
 STEP void round_row(const Screen *screen, ptrdiff_t index, const double *row,
-                    int16_t *out, const Scratch *scratch) {
+                    int16_t *out, Ahead *ahead, const Scratch *scratch) {
     const Rows *rows = &screen->rows;
     const float *gain = screen->gain, factor = 1 / screen->steps[index];
     const ptrdiff_t width = rows->width;
@@ -14,6 +14,7 @@ STEP void round_row(const Screen *screen, ptrdiff_t index, const double *row,
     if (rows->type == 'f' && rows->column_stride == 4 && !rows->shift) {
         const char *at = rows->data + source_row(rows, index) * rows->row_stride;
         for (ptrdiff_t j = 0; j < width; j += BLOCK) {
+            if (ahead && j % BURST_VALUES == 0) fetch(ahead, ahead->burst);
             if (j + BLOCK <= width) {
                 memcpy(block, at + 4 * j, sizeof block);
             } else {
@@ -41,10 +42,11 @@ STEP void round_row(const Screen *screen, ptrdiff_t index, const double *row,
 }
 
 /* Writes the first `pairs` column pairs of the rounded rows as a tile. */
-STEP void transpose(const int16_t *const *rows, ptrdiff_t pairs, Ints *tile) {
+STEP void transpose(const int16_t *const *rows, ptrdiff_t pairs, Ints *tile, Ahead *ahead) {
     for (int half = 0; half < 2; half++)
         for (ptrdiff_t j = 0; j < pairs; j += LANES) {
             Ints in[LANES], out[LANES];
+            if (ahead) fetch(ahead, ahead->burst);
             UNROLL for (int r = 0; r < LANES; r++)
                 in[r] = *(const Ints *)(rows[half * LANES + r] + 2 * j);
             UNROLL for (int pass = 1; pass < LANES; pass *= 2) {
@@ -77,29 +79,30 @@ STEP void round_tile(const Screen *screen, const float *steps, Ints *tile,
     }
 }
 
-/* Turns a row's sums of squares, as it is and times the gains, into its bound and its step. */
-STEP void start_row(const Screen *screen, double plain, double gained, float *bound,
-                    float *step) {
+/* Gives a row its bound and its step, from sums of its powers: plain, and after the gains. */
+STEP void start_row(const Screen *screen, double plain, double squares, double fourths,
+                    float *bound, float *step) {
     plain *= screen->inverse_ridge;
-    gained = sqrt(gained) * (1.0 / ROW_NORM);
     *bound = plain < 1e38 ? plain : INFINITY;
-    *step = ((gained > 1e-30) & (gained < 1e38)) ? gained : 1e-30;
+    *step = step_for(squares, fourths, ROW_NORM);
 }
 
 STEP void prepare_tile(const Screen *screen, ptrdiff_t start, const Scratch *scratch) {
     const ptrdiff_t pairs = (screen->rows.width + 1) / 2;
-    double plain[TILE_ROWS] = {0}, gained[TILE_ROWS] = {0};
+    double plain[TILE_ROWS] = {0}, gained[TILE_ROWS] = {0}, fourths[TILE_ROWS] = {0};
     float *bounds = screen->bounds + start, *steps = screen->steps + start;
     read_run(&screen->rows, start, start + TILE_ROWS, scratch);
     for (ptrdiff_t j = 0; j < screen->rows.width; j++) {
         const double *values = scratch->columns + j * TILE_ROWS, gain = screen->gain[j];
         SIMD for (int r = 0; r < TILE_ROWS; r++) {
+            const double square = (values[r] * gain) * (values[r] * gain);
             plain[r] += values[r] * values[r];
-            gained[r] += (values[r] * gain) * (values[r] * gain);
+            gained[r] += square;
+            fourths[r] += square * square;
         }
     }
     SIMD for (int r = 0; r < TILE_ROWS; r++)
-        start_row(screen, plain[r], gained[r], bounds + r, steps + r);
+        start_row(screen, plain[r], gained[r], fourths[r], bounds + r, steps + r);
     if (start >= screen->cached) return;
     Code *tile = screen->tiled ? (Code *)screen->codes + start * pairs : (Code *)scratch->tile;
     round_tile(screen, steps, (Ints *)tile, scratch);
@@ -120,25 +123,23 @@ KERNEL void prepare(const Screen *screen, ptrdiff_t start, ptrdiff_t stop,
     for (int r = 0; r < TILE_ROWS; r++) staged[r] = scratch->staged + r * padded;
     for (ptrdiff_t i = start; i < stop; i++) {
         typedef float Gains __attribute__((vector_size(2 * LANES), aligned(4), may_alias));
-        Doubles plains = {0}, gaineds = {0};
-        double plain = 0, gained = 0;
+        Doubles plain = {0}, gained = {0}, fourths = {0};
         read_row(&screen->rows, i, row);
         for (ptrdiff_t j = 0; j < columns; j += LANES / 2) {
             Doubles value = *(Doubles *)(row + j);
-            plains += value * value;
+            plain += value * value;
             value *= __builtin_convertvector(*(const Gains *)(screen->gain + j), Doubles);
-            gaineds += value * value;
+            value *= value;
+            gained += value;
+            fourths += value * value;
         }
-        UNROLL for (int k = 0; k < LANES / 4; k++) {
-            plain += plains[k] + plains[k + LANES / 4];
-            gained += gaineds[k] + gaineds[k + LANES / 4];
-        }
-        start_row(screen, plain, gained, screen->bounds + i, screen->steps + i);
+        start_row(screen, lane_sum(plain), lane_sum(gained), lane_sum(fourths), screen->bounds + i,
+                  screen->steps + i);
         if (i >= screen->cached) continue;
         int16_t *out =
             screen->tiled ? (int16_t *)staged[i % TILE_ROWS] : screen->codes + i * padded;
-        round_row(screen, i, row, out, scratch);
+        round_row(screen, i, row, out, NULL, scratch);
         if (screen->tiled && (i + 1) % TILE_ROWS == 0)
-            transpose(staged, pairs, (Ints *)screen->codes + i / TILE_ROWS * 2 * pairs);
+            transpose(staged, pairs, (Ints *)screen->codes + i / TILE_ROWS * 2 * pairs, NULL);
     }
 }

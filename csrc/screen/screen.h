@@ -14,7 +14,8 @@ enum {
     BLOCK = 16,             /* directions that share a margin */
     TILE = 32,              /* the most rows in a tile, and columns in a vector of codes */
     SPAN_ROWS = 8192,       /* the most rows in one call: their lists and bounds stay in cache */
-    ROW_NORM = 32760,       /* a rounded row's norm: any entry then fits in 16 bits */
+    PEAK = 16380,           /* the most for a code: the sum of two then fits in 16 bits */
+    ROW_NORM = 32760,       /* the most for a rounded row's norm */
     DIRECTION_NORM = 60000, /* the most for a direction: its product with a row then fits in 32 */
 };
 
@@ -23,6 +24,7 @@ typedef struct {
     double *errors;       /* each block's own margin */
     float *weights;       /* each direction's step, over `unit` */
     float *margins;       /* the margin of blocks 0..b together, over `unit` */
+    uint32_t *excess;     /* each direction's own term in Winograd's identity */
     float unit;
     ptrdiff_t directions;
     int triangular;       /* direction i is zero beyond column i */

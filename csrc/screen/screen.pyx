@@ -42,7 +42,8 @@ cdef class Screen:
     cdef int n_threads
 
     def __init__(
-        self, Reader reader, double ridge, bounds, Size cache_bytes, int n_threads
+        self, Reader reader, double ridge, bounds, Size cache_bytes, int n_threads,
+        double n_picks,
     ):
         cdef CScreen *screen = &self.screen
         cdef Size width = reader.width, padded = round_up(width, TILE)
@@ -55,7 +56,7 @@ cdef class Screen:
         cdef Size row_bytes = 2 * (round_up(width, 2) if screen.tiled else padded)
         screen.cached = min(self.n_rows, cache_bytes // row_bytes) // TILE * TILE
         cdef Memory codes = Memory(row_bytes * screen.cached), steps = Memory(4 * self.n_rows)
-        cdef Memory gains = even_out(reader, ridge, padded)
+        cdef Memory gains = even_out(reader, ridge, n_picks, padded)
         stamps = np.zeros(self.n_rows, np.uint32)
         self.owners = reader, bounds, codes, steps, gains, stamps
         screen.codes, screen.steps = <int16_t *>codes.start, <float *>steps.start
@@ -69,7 +70,7 @@ cdef class Screen:
     def tighten(self, float floor, Size size, uint32_t now, updates, factor):
         """Bring the bounds that reach `floor` up to date, and return the best tickets."""
         cdef Tightening job = Tightening.__new__(Tightening)
-        job.packed, job.now = Packing(self, updates, factor), now
+        job.packed, job.now = Packing(self, updates, factor if now > len(updates) else None), now
         return self.rank(job, floor, size)
 
     def rescore_slim(self, float floor, Size size, factor):
@@ -94,8 +95,8 @@ cdef class Screen:
         job.run()
 
 
-cdef Memory even_out(Reader reader, double ridge, Size padded):
-    """Choose gains that give every column the spread of the widest, in a sample of the rows."""
+cdef Memory even_out(Reader reader, double ridge, double n_picks, Size padded):
+    """Choose gains that even out the diagonal of A, as `n_picks` average rows would leave it."""
     cdef Size j, width = reader.width
     cdef Size n_sampled = min(reader.n_rows // 64, SAMPLED_VALUES // width, 1024) + 16
     cdef Memory memory = Memory(20 * padded)
@@ -112,6 +113,7 @@ cdef Memory even_out(Reader reader, double ridge, Size padded):
         at += reader.n_rows // n_sampled | 1
     for j in range(width):
         if spreads[j] > 0:
+            spreads[j] += ridge * n_sampled / n_picks
             widest, narrowest = max(widest, spreads[j]), min(narrowest, spreads[j])
     for j in range(width):
         # A column that seems empty is most likely a rare flag. The limits keep float32 in range.
@@ -141,7 +143,9 @@ cdef class Packing(Job):
         self.n_update_blocks = self.allocate(&self.updates, len(updates))
         self.newest = <double *>address(updates) + max(self.updates.directions - 1, 0) * width
         self.top_row = <double *>address(factor)
-        n_blocks = self.n_update_blocks + self.allocate(&self.factor, len(factor))
+        n_blocks = self.n_update_blocks + self.allocate(
+            &self.factor, 0 if factor is None else len(factor)
+        )
         self.plan(n_blocks, BLOCK * BLOCK * width, width, screen.n_threads, 1, 1)
         self.run()
         finish_panel(&self.updates)
@@ -150,11 +154,12 @@ cdef class Packing(Job):
     cdef Size allocate(self, Panel *panel, Size directions) except -1:
         cdef Size lanes = round_up(directions, BLOCK), n_blocks = lanes // BLOCK
         if directions:
-            self.memories.append(Memory(lanes * (2 * self.screen.padded + 4) + 12 * n_blocks))
+            self.memories.append(Memory(lanes * (2 * self.screen.padded + 8) + 12 * n_blocks))
             panel.codes = <int16_t *>(<Memory>self.memories[len(self.memories) - 1]).start
             panel.errors = <double *>(panel.codes + lanes * self.screen.padded)
             panel.weights = <float *>(panel.errors + n_blocks)
-            panel.margins, panel.directions = panel.weights + lanes, directions
+            panel.excess = <uint32_t *>(panel.weights + lanes)
+            panel.margins, panel.directions = panel.weights + 2 * lanes, directions
         return n_blocks
 
     cdef void task(self, Size block, Size _, int __, Scratch *scratch) noexcept nogil:

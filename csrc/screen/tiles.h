@@ -1,19 +1,27 @@
 /* Scores tiles of rows against a panel. */
 
-/* The next tile's rows, which are fetched a few cache lines at a time during the arithmetic. */
-typedef struct {
-    const char *rows[TILE_ROWS];
-    size_t n_lines, n_fetched, burst;
-} Ahead;
+/* Adds the products of one pair of columns. */
+STEP void multiply(const Ints *x, const Code *u, const int count, Sums sums[][2]) {
+    UNROLL for (int k = 0; k < count; k++)
+        UNROLL for (int half = 0; half < 2; half++)
+            sums[k][half] = add_products(sums[k][half], x[half], (Ints){0} + u[k]);
+}
 
-enum { BURST_PAIRS = 8 }; /* column pairs between two bursts of fetches */
+STEP Ints add_codes(Ints codes, Code pair) {
+    typedef int16_t Shorts __attribute__((vector_size(4 * LANES)));
+    return (Ints)((Shorts)codes + (Shorts)((Ints){0} + pair));
+}
 
-/* Taking one line of each row in turn keeps the processor from fetching past the rows' ends. */
-STEP void fetch(Ahead *ahead, size_t count) {
-    size_t line = ahead->n_fetched;
-    ahead->n_fetched = line + count < ahead->n_lines ? line + count : ahead->n_lines;
-    for (; line < ahead->n_fetched; line++)
-        __builtin_prefetch(ahead->rows[line % TILE_ROWS] + line / TILE_ROWS * 64, 0, 2);
+/* Does two pairs with the multiplications of one, by Winograd's identity
+ * xu + yv = (x + v)(y + u) - xy - uv. It adds xy to `excess`, and the panel knows uv. */
+STEP void multiply_crossed(const Ints *x, const Code *u, const int count, Sums sums[][2],
+                           Sums *excess) {
+    UNROLL for (int half = 0; half < 2; half++)
+        excess[half] = add_products(excess[half], x[half], x[2 + half]);
+    UNROLL for (int k = 0; k < count; k++)
+        UNROLL for (int half = 0; half < 2; half++)
+            sums[k][half] = add_products(sums[k][half], add_codes(x[half], u[8 + k]),
+                                         add_codes(x[2 + half], u[k]));
 }
 
 /* Adds each row's squared products with `count` directions, unless it has seen them. */
@@ -22,21 +30,28 @@ STEP void project(const Screen *screen, const Ints *tile, const Panel *panel, si
     const Code *codes = (const Code *)(panel->codes + first / 8 * 8 * screen->padded) + first % 8;
     size_t pairs = (screen->rows.width + 1) / 2;
     if (panel->triangular && 2 * pairs > first + count) pairs = (first + count) / 2;
-    Sums sums[8][2];
+    Sums sums[8][2], excess[2] = {0};
     UNROLL for (int k = 0; k < count; k++) sums[k][0] = sums[k][1] = (Sums){0};
     size_t j = 0;
-    do {
-        if (ahead && j % BURST_PAIRS == 0) fetch(ahead, ahead->burst);
-        const Ints low = tile[2 * j], high = tile[2 * j + 1];
-        UNROLL for (int k = 0; k < count; k++) {
-            const Ints spread = (Ints){0} + codes[8 * j + k];
-            sums[k][0] = add_products(sums[k][0], low, spread);
-            sums[k][1] = add_products(sums[k][1], high, spread);
-        }
-    } while (++j < pairs);
+    /* Crossing two pairs in three keeps the adders and the multipliers equally busy. */
+    for (; WINOGRAD && j + 3 <= pairs; j += 3) {
+        if (ahead && j % 2 == 0) fetch(ahead, ahead->burst);
+        multiply_crossed(tile + 2 * j, codes + 8 * j, count, sums, excess);
+        multiply(tile + 2 * j + 4, codes + 8 * j + 16, count, sums);
+    }
+    if (WINOGRAD && j + 2 == pairs) {
+        multiply_crossed(tile + 2 * j, codes + 8 * j, count, sums, excess);
+        j += 2;
+    }
+    for (; j < pairs; j++) {
+        if (!WINOGRAD && ahead && j % BURST_PAIRS == 0) fetch(ahead, ahead->burst);
+        multiply(tile + 2 * j, codes + 8 * j, count, sums);
+    }
     UNROLL for (int k = 0; k < count; k++)
         UNROLL for (int half = 0; half < 2; half++) {
-            Floats value = __builtin_convertvector(totals(sums[k][half]), Floats);
+            Unsigneds product = (Unsigneds)totals(sums[k][half]); /* sums may wrap on the way */
+            if (WINOGRAD) product -= (Unsigneds)totals(excess[half]) + panel->excess[first + k];
+            Floats value = __builtin_convertvector((Ints)product, Floats);
             value *= panel->weights[first + k];
             value = (Floats)((Ints)value & (missed[half] > (int32_t)(first + k)));
             squares[half] += value * value;
@@ -48,7 +63,7 @@ enum { GROUP = LANES == 16 ? 8 : 4 }; /* the directions whose sums the registers
 /* Lowers a tile's bounds. Row r missed the first missed[r] directions, and none missed more
  * than `most`; a triangular panel is used whole. A row's result never depends on the others. */
 STEP void lower(const Screen *screen, const Ints *tile, const Panel *panel, const Ints *missed,
-                size_t most, Ahead *ahead, const float *margins, const float *steps,
+                size_t most, Ahead *ahead, const Floats *margins, const float *steps,
                 float *bounds) {
     Floats squares[2] = {{0}, {0}};
     size_t first = 0;
@@ -57,19 +72,20 @@ STEP void lower(const Screen *screen, const Ints *tile, const Panel *panel, cons
     if (first < most) project(screen, tile, panel, first, 4, missed, ahead, squares);
     const float unit = panel->unit, sign = panel->triangular ? 1 : -1;
     /* A float32 bound stands for any score that rounds to it, hence the 2^-22. */
-    const float kept = panel->triangular ? 0 : 1 + 0x1p-22f, *sums = (const float *)squares;
-    SIMD for (int r = 0; r < TILE_ROWS; r++) {
-        float norm = sqrtf(sums[r]) + sign * margins[r];
-        norm = (norm > 0 ? norm : 0) * (steps[r] * unit);
-        float bound = kept * bounds[r] + sign * norm * norm;
-        bound = bound <= 0 ? 0 : bound;
-        bounds[r] = bound < bounds[r] ? bound : bounds[r];
+    const float kept = panel->triangular ? 0 : 1 + 0x1p-22f;
+    UNROLL for (int half = 0; half < 2; half++) {
+        const Floats old = ((Floats *)bounds)[half];
+        Floats norm = square_roots(squares[half]) + sign * margins[half];
+        norm = (Floats)((Ints)norm & (norm > 0)) * (((const Floats *)steps)[half] * unit);
+        const Floats bound = kept * old + sign * norm * norm;
+        const Ints is_lower = (bound < old) & (old > 0);
+        ((Ints *)bounds)[half] = ((Ints)bound & is_lower & (bound > 0)) | ((Ints)old & ~is_lower);
     }
 }
 
 /* Plans to fetch the listed rows evenly over the time that `most` directions take. */
 STEP void look_ahead(const Screen *screen, const uint32_t *list, ptrdiff_t cached,
-                     const Panel *panel, size_t most, Ahead *ahead) {
+                     const Panel *panel, size_t most, size_t n_rounded, Ahead *ahead) {
     const Rows *rows = &screen->rows;
     size_t bytes = 2 * screen->padded;
     for (int r = 0; r < TILE_ROWS; r++) {
@@ -83,7 +99,9 @@ STEP void look_ahead(const Screen *screen, const uint32_t *list, ptrdiff_t cache
     }
     const size_t pairs = (rows->width + 1) / (panel->triangular ? 4 : 2);
     ahead->n_lines = (bytes + 63) / 64 * TILE_ROWS;
-    ahead->burst = ahead->n_lines / ((most + GROUP - 1) / GROUP * (pairs / BURST_PAIRS) + 1) + 1;
+    const size_t n_bursts = (most + GROUP - 1) / GROUP * (pairs / BURST_PAIRS) +
+                            screen->padded / LANES + n_rounded * rows->width / BURST_VALUES;
+    ahead->burst = ahead->n_lines / n_bursts + 1;
 }
 
 /* Gathers the listed rows into tiles and lowers their bounds. The list has room for padding. */
@@ -96,7 +114,7 @@ KERNEL void lower_listed(const Screen *screen, uint32_t *list, ptrdiff_t count, 
         float bounds[TILE_ROWS], steps[TILE_ROWS], margins[TILE_ROWS];
         uint32_t missed[TILE_ROWS], most = 0;
         const int16_t *rounded[TILE_ROWS];
-        int by_columns = screen->by_columns;
+        size_t n_rounded = 0;
         for (int r = 0; r < TILE_ROWS; r++) {
             const ptrdiff_t row = list[r];
             bounds[r] = screen->bounds[row];
@@ -105,23 +123,23 @@ KERNEL void lower_listed(const Screen *screen, uint32_t *list, ptrdiff_t count, 
             margins[r] = panel->margins[(missed[r] - 1) / BLOCK];
             most = missed[r] > most ? missed[r] : most;
             rounded[r] = row < cached ? screen->codes + row * padded : scratch->staged + r * padded;
-            by_columns &= row >= cached;
+            n_rounded += row >= cached;
         }
-        if (by_columns) {
+        Ahead ahead;
+        ahead.n_lines = ahead.n_fetched = ahead.burst = 0;
+        if (done + TILE_ROWS < count)
+            look_ahead(screen, list + TILE_ROWS, cached, panel, most, n_rounded, &ahead);
+        if (screen->by_columns && n_rounded == TILE_ROWS) {
             read_tile(rows, list, scratch);
             round_tile(screen, steps, (Ints *)scratch->tile, scratch);
         } else {
             for (int r = 0; r < TILE_ROWS; r++)
                 if (list[r] >= cached)
-                    round_row(screen, list[r], NULL, (int16_t *)rounded[r], scratch);
-            transpose(rounded, (rows->width + 1) / 2, (Ints *)scratch->tile);
+                    round_row(screen, list[r], NULL, (int16_t *)rounded[r], &ahead, scratch);
+            transpose(rounded, (rows->width + 1) / 2, (Ints *)scratch->tile, &ahead);
         }
-        Ahead ahead;
-        ahead.n_lines = ahead.n_fetched = ahead.burst = 0;
-        if (done + TILE_ROWS < count)
-            look_ahead(screen, list + TILE_ROWS, cached, panel, most, &ahead);
-        lower(screen, (Ints *)scratch->tile, panel, (Ints *)missed, most, &ahead, margins, steps,
-              bounds);
+        lower(screen, (Ints *)scratch->tile, panel, (Ints *)missed, most, &ahead, (Floats *)margins,
+              steps, bounds);
         fetch(&ahead, ahead.n_lines);
         for (int r = 0; r < TILE_ROWS; r++) {
             screen->bounds[list[r]] = bounds[r];
@@ -131,10 +149,7 @@ KERNEL void lower_listed(const Screen *screen, uint32_t *list, ptrdiff_t count, 
 }
 
 STEP int any_reaches(const float *bounds, float floor) {
-    int reaches = 0;
-    _Pragma("omp simd reduction(| : reaches)")
-    for (int r = 0; r < TILE_ROWS; r++) reaches |= bounds[r] >= floor;
-    return reaches;
+    return (mask_reaching(bounds, floor) | mask_reaching(bounds + LANES, floor)) != 0;
 }
 
 /* Lowers the bounds of the cached tiles that hold a row which reaches the floor. */
@@ -143,7 +158,7 @@ KERNEL void lower_tiled(const Screen *screen, size_t start, size_t stop, float f
     enum { TILES_AHEAD = 4 };
     const size_t pairs = (screen->rows.width + 1) / 2;
     for (; start < stop; start += TILE_ROWS) {
-        float *bounds = screen->bounds + start, margins[TILE_ROWS];
+        float *bounds = screen->bounds + start;
         uint32_t *stamp = screen->stamps + start / TILE_ROWS;
         const Panel *panel = now - *stamp > updates->directions ? factor : updates;
         const int32_t most = panel->triangular ? panel->directions : now - *stamp;
@@ -152,7 +167,8 @@ KERNEL void lower_tiled(const Screen *screen, size_t start, size_t stop, float f
         const Ints *tile = (const Ints *)screen->codes + start / TILE_ROWS * 2 * pairs;
         for (size_t j = 0; j < 2 * pairs * LANES; j += 16)
             __builtin_prefetch((const Code *)(tile + TILES_AHEAD * 2 * pairs) + j);
-        SIMD for (int r = 0; r < TILE_ROWS; r++) margins[r] = panel->margins[(most - 1) / BLOCK];
+        const Floats margin = (Floats){0} + panel->margins[(uint32_t)(most - 1) / BLOCK];
+        const Floats margins[2] = {margin, margin};
         lower(screen, tile, panel, missed, most, NULL, margins, screen->steps + start, bounds);
         *stamp = now;
     }
@@ -166,30 +182,24 @@ KERNEL void tighten(const Screen *screen, ptrdiff_t start, ptrdiff_t stop, float
         lower_tiled(screen, start, last, floor, now, updates, factor);
         start = last;
     }
-    /* Rows that missed few picks take those updates, and rows that missed many take the factor. */
-    uint32_t *far = scratch->lists, *near = far + SPAN_ROWS + TILE;
-    uint32_t *sorted = near + SPAN_ROWS + TILE;
-    const uint32_t *stamps = screen->stamps, covered = updates->directions;
-    const ptrdiff_t count = reaching(screen->bounds + start, stop - start, floor, far);
-    ptrdiff_t n_far = 0, n_near = 0;
-    if (!count) return;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        const uint32_t row = start + far[i], missed = now - stamps[row];
-        __builtin_prefetch(screen->steps + row, 0, 2);
-        far[n_far] = near[n_near] = row;
-        n_far += missed > covered;
-        n_near += missed - 1 < covered;
-    }
-    /* A tile costs as much as its most outdated row, so a counting sort puts like with like. */
+    /* A tile costs as much as its most outdated row, so a counting sort puts like with like. Rows
+     * that are up to date come first. Those that missed too many picks come last, for the factor. */
     enum { BINS = 128 };
-    uint32_t firsts[BINS + 1] = {0};
+    uint32_t *due = scratch->lists, *bins = due + SPAN_ROWS + TILE;
+    uint32_t *sorted = bins + SPAN_ROWS + TILE, ends[BINS + 2] = {0};
+    const uint32_t covered = updates->directions;
+    const ptrdiff_t count = reaching(screen->bounds + start, stop - start, floor, due);
     int coarseness = 2;
-    while (covered >> coarseness >= BINS) coarseness++;
-    for (ptrdiff_t i = 0; i < n_near; i++)
-        firsts[((now - stamps[near[i]] - 1) >> coarseness) + 1]++;
-    for (int bin = 1; bin < BINS; bin++) firsts[bin] += firsts[bin - 1];
-    for (ptrdiff_t i = 0; i < n_near; i++)
-        sorted[firsts[(now - stamps[near[i]] - 1) >> coarseness]++] = near[i];
-    lower_listed(screen, sorted, n_near, now, updates, scratch);
-    lower_listed(screen, far, n_far, now, factor, scratch);
+    while (covered >> coarseness >= BINS - 1) coarseness++;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const uint32_t missed = now - screen->stamps[start + due[i]];
+        __builtin_prefetch(screen->steps + start + due[i], 0, 2);
+        bins[i] = missed > covered ? BINS : (missed + (1 << coarseness) - 1) >> coarseness;
+        ends[bins[i] + 1]++;
+    }
+    for (int bin = 1; bin <= BINS; bin++) ends[bin] += ends[bin - 1];
+    for (ptrdiff_t i = 0; i < count; i++) sorted[ends[bins[i]]++] = start + due[i];
+    /* A list's padding overwrites what follows it. */
+    lower_listed(screen, sorted + ends[BINS - 1], count - ends[BINS - 1], now, factor, scratch);
+    lower_listed(screen, sorted + ends[0], ends[BINS - 1] - ends[0], now, updates, scratch);
 }

@@ -3,6 +3,10 @@
 
 #include "screen.h"
 
+#ifndef WINOGRAD
+#define WINOGRAD 0
+#endif
+
 #define KERNEL TARGET static
 #define STEP TARGET INLINE
 #define UNROLL _Pragma("GCC unroll 16")
@@ -42,14 +46,42 @@ STEP void round_block(const float *values, float factor, int16_t *out) {
     }
 }
 
-/* For each mask of four lanes, the lanes that are set and their number. */
-static const uint32_t SET_LANES[16][4] __attribute__((unused)) = {
+/* The step that keeps a vector's codes within `norm` together and PEAK each, given the sums of its
+ * squares and fourth powers. The latter is a bound on the largest value that costs one operation. */
+STEP double step_for(double squares, double fourths, double norm) {
+    const double by_norm = squares * (1 / norm / norm), by_peak = sqrt(fourths) * (1. / PEAK / PEAK);
+    const double step = sqrt(by_peak > by_norm ? by_peak : by_norm);
+    return (step > 1e-30) & (step < 1e38) ? step : 1e-30;
+}
+
+STEP double lane_sum(Doubles values) {
+    typedef double Two __attribute__((vector_size(16), may_alias));
+    Two sum = ((Two *)&values)[0];
+    UNROLL for (int k = 1; k < LANES / 4; k++) sum += ((Two *)&values)[k];
+    return sum[0] + sum[1];
+}
+
+STEP Floats square_roots(Floats values) {
+    float lanes[LANES];
+    SIMD for (int r = 0; r < LANES; r++) lanes[r] = sqrtf(values[r]);
+    return *(Floats *)lanes;
+}
+
+#if LANES < 16 /* AVX-512 has an instruction for this */
+/* For each mask of four lanes, the lanes that are set. */
+static const uint32_t SET_LANES[16][4] = {
     {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
     {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
 
-/* Lists first + lane for each lane of a 4-bit mask, and counts them. */
-STEP int list_mask(int mask, uint32_t first, uint32_t *out) {
+/* Lists first + lane for each lane of a mask, and counts them. */
+STEP int list_lanes(int mask, uint32_t first, uint32_t *out) {
     typedef uint32_t Four __attribute__((vector_size(16), aligned(4), may_alias));
-    *(Four *)out = *(const Four *)SET_LANES[mask] + first;
-    return 0x4332322132212110 >> 4 * mask & 7;
+    int found = 0;
+    UNROLL for (int lane = 0; lane < LANES; lane += 4) {
+        const int four = mask >> lane & 15;
+        *(Four *)(out + found) = *(const Four *)SET_LANES[four] + (first + lane);
+        found += 0x4332322132212110 >> 4 * four & 7;
+    }
+    return found;
 }
+#endif

@@ -25,7 +25,13 @@ class Reader:
 
 class Screen:
     def __init__(
-        self, reader: Reader, ridge: float, bounds: ndarray, cache_bytes: int, n_threads: int
+        self,
+        reader: Reader,
+        ridge: float,
+        bounds: ndarray,
+        cache_bytes: int,
+        n_threads: int,
+        n_picks: float,
     ) -> None: ...
     def tighten(
         self, floor: float, size: int, now: int, updates: ndarray, factor: ndarray

@@ -18,6 +18,9 @@ from .metrics.linear import LinearMetric, TallMetric
 CACHE_SHARE, CACHE_EXTRA = 1 / 4, 40e6
 MAPPED_ROW_BYTES, MAPPED_EXTRA = 24, 60e6  # leaves room for what a learner has used before
 
+EARLY_SHARE = 1 / 16
+"""Rounding is suited to the metric after this share of the picks, as the first take the most."""
+
 FEW_PICKS, FEW_STRIDED_PICKS = 16, 2
 """So few picks read no row often enough to repay its rounded copy. Strided rows are dearer."""
 
@@ -56,7 +59,10 @@ class Shard:
             self.is_slim = reader.is_slim and isinstance(metric, TallMetric)
             cache_bytes = 0 if self.is_slim else _cache_bytes(pool, n_total, n_picks)
             self.bounds = np.empty(pool.n_rows, np.float32)
-            self.screen = Screen(reader, metric.ridge, self.bounds, cache_bytes, self.n_threads)
+            n_typical = metric.count + EARLY_SHARE * n_picks
+            self.screen = Screen(
+                reader, metric.ridge, self.bounds, cache_bytes, self.n_threads, n_typical
+            )
             check_scores(self.bounds, first)
         else:
             scores = pool.apply(metric.checked_scores, metric.width)

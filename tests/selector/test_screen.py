@@ -13,7 +13,7 @@ from selector.test_select import POOLS
 
 def bounds_and_scores(X, n_picks, triangular, cache_bytes, ridge=1.0, n_threads=1):
     bounds = np.empty(len(X), np.float32)
-    screen = Screen(Reader(X), ridge, bounds, cache_bytes, n_threads)
+    screen = Screen(Reader(X), ridge, bounds, cache_bytes, n_threads, n_picks)
     picks, factor, updates = X[:n_picks].astype(float), np.eye(X.shape[1]) / ridge**0.5, []
     for now, pick in enumerate(picks, 1):
         whitened = factor @ pick
@@ -68,7 +68,7 @@ def test_rescoring_replaces_the_chosen_bounds(instruction_set, n_columns, order,
     X, factor = rng.standard_normal((9001, n_columns)).copy(order), np.tril(rng.random((64, 64)))
     factor = factor[:n_columns, :n_columns].copy()
     bounds, is_chosen = np.empty(len(X), np.float32), rng.random(len(X)) < 0.7
-    screen = Screen(Reader(X), 1, bounds, 0, 3)
+    screen = Screen(Reader(X), 1, bounds, 0, 3, 1)
     expected = np.where(is_chosen, np.square(X @ factor.T).sum(axis=1), bounds)
     screen.rescore(np.flatnonzero(is_chosen), factor)
     np.testing.assert_allclose(bounds, expected, rtol=1e-7)

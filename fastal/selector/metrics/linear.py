@@ -15,6 +15,8 @@ from .base import FAINT, MAX_FALL, UNDERFLOW, Imprecise, Metric, Round
 
 FRESH_MARGIN = 3e-5
 """About the relative margin, for each column, of a bound that is computed from the factor."""
+COSTLY_WIDTH = 256
+"""From about this width, to compute all bounds so costs more than a few rounds in float64."""
 
 ROUND_VALUES = 2**17
 """The values in one round's updates, which then stay in cache."""
@@ -143,7 +145,7 @@ class TallMetric(LinearMetric):
         return picks, scores
 
     def forget_updates(self, margin: float) -> bool:
-        if helps := margin > FRESH_MARGIN * self.width:
+        if helps := margin > FRESH_MARGIN * self.width * (1 + self.width / COSTLY_WIDTH):
             self.updates = self.updates[:0]
         return helps
 
