@@ -11,7 +11,8 @@ from setuptools import Extension, setup
 checked = os.environ.get("FASTAL_CHECKED") == "1"
 sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if checked else []
 # -fopenmp-simd only reads the simd pragmas: no OpenMP runtime is linked.
-flags = ["-O1" if checked else "-O3", "-g1", "-fopenmp-simd", "-fno-math-errno", *sanitizers]
+flags = ["-O1" if checked else "-O3", "-g1", "-fopenmp-simd", *sanitizers]
+flags += ["-fno-math-errno", "-fno-trapping-math"]  # these let loops vectorise, and change no value
 link_flags, options = sanitizers, {"parallel": True}
 if sys.platform == "win32":
     # MSVC has no vector extensions. MinGW's GCC does not align the stack for AVX.

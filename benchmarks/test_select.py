@@ -3,7 +3,6 @@
 Each case prints both times and the speed-up.
 """
 
-import time
 from functools import lru_cache
 
 import numpy as np
@@ -99,14 +98,14 @@ def test_threads(race, n_threads):
     ids=str,
 )
 def test_serial_share(benchmark, report, case):
-    """Two threads share the parallel work evenly, so the caller's excess is its serial work."""
+    """One thread would take twice as long as two over the shared jobs, and as long over the rest."""
     X, shares = pool("clustered", *case[:2]), []
 
     def run():
-        own, both = time.thread_time(), time.process_time()
-        fastal.select(X, case[2], n_threads=2)
-        own, both = time.thread_time() - own, time.process_time() - both
-        shares.append((2 * own - both) / both)
+        before = screen.shared_seconds()
+        total = seconds(lambda: fastal.select(X, case[2], n_threads=2))
+        shared = screen.shared_seconds() - before
+        shares.append((total - shared) / (total + shared))
 
     benchmark.pedantic(run, rounds=3)
     report(serial_share=np.median(shares))

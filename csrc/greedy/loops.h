@@ -1,4 +1,4 @@
-/* Inner loops that need a simd pragma, which Cython cannot write. */
+/* Inner loops that need vector types or a simd pragma, which Cython cannot write. */
 #pragma once
 #include <stddef.h>
 
@@ -11,10 +11,18 @@
 /* y = M x, for rows too short to repay a call to BLAS. */
 CLONED static void multiply_short(int rows, int columns, const double *M, const double *x,
                                   double *y) {
+    /* GCC sums the lanes of a simd reduction through memory, which outlasts such short rows. */
+    typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
     for (int i = 0; i < rows; i++, M += columns) {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (int j = 0; j < columns; j++) sum += M[j] * x[j];
+        Four even = {0}, odd = {0};
+        int j = 0;
+        for (; j + 8 <= columns; j += 8) {
+            even += *(const Four *)(M + j) * *(const Four *)(x + j);
+            odd += *(const Four *)(M + j + 4) * *(const Four *)(x + j + 4);
+        }
+        even += odd;
+        double sum = (even[0] + even[2]) + (even[1] + even[3]);
+        for (; j < columns; j++) sum += M[j] * x[j];
         y[i] = sum;
     }
 }

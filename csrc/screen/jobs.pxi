@@ -1,6 +1,7 @@
 # Jobs of many tasks, and the threads that share them. A round of a selection may last a
 # millisecond, so the helpers never take the GIL: waiting for it would outlast their tasks.
 import os
+from time import perf_counter
 
 import numpy as np
 
@@ -108,6 +109,8 @@ cdef class Job:
 
     cdef int run(self) except -1:
         """Do every task, as worker 0 beside any helpers."""
+        global shared_time
+        cdef double started = perf_counter() if self.n_workers > 1 else 0
         cdef Scratch scratch
         cdef Helper helper
         cdef bint is_left = True
@@ -134,6 +137,8 @@ cdef class Job:
                     with nogil:
                         wait_for(helper.finished)
             idle_helpers.extend(helpers)
+        if helpers:
+            shared_time += perf_counter() - started
         return 0
 
 
@@ -167,6 +172,12 @@ cdef void serve(void *helper) noexcept nogil:
         PyThread_release_lock((<Helper>helper).finished)
 
 
+def shared_seconds():
+    """Add up how long the jobs that threads shared have lasted, in this process."""
+    return shared_time
+
+
+cdef double shared_time = 0
 cdef list idle_helpers = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=idle_helpers.clear)  # a child has none of the threads

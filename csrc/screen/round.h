@@ -4,9 +4,8 @@
  * row in each lane. Long contiguous rows are read one by one, and others a tile at a time.
  */
 
-/* Rounds a row of the pool. `row` is the row if it has been read already, else NULL. */
-STEP void round_row(const Screen *screen, ptrdiff_t index, const double *row,
-                    int16_t *out, Ahead *ahead, const Scratch *scratch) {
+STEP void round_row(const Screen *screen, ptrdiff_t index, int16_t *out, Ahead *ahead,
+                    const Scratch *scratch) {
     const Rows *rows = &screen->rows;
     const float *gain = screen->gain, factor = 1 / screen->steps[index];
     const ptrdiff_t width = rows->width;
@@ -31,10 +30,8 @@ STEP void round_row(const Screen *screen, ptrdiff_t index, const double *row,
         }
         return;
     }
-    if (!row) {
-        read_row(rows, index, scratch->row);
-        row = scratch->row;
-    }
+    const double *row = scratch->row;
+    read_row(rows, index, scratch->row);
     for (ptrdiff_t j = 0; j < width; j += BLOCK) {
         SIMD for (int k = 0; k < BLOCK; k++) block[k] = row[j + k] * gain[j + k];
         round_block(block, factor, out + j);
@@ -79,67 +76,82 @@ STEP void round_tile(const Screen *screen, const float *steps, Ints *tile,
     }
 }
 
-/* Gives a row its bound and its step, from sums of its powers: plain, and after the gains. */
-STEP void start_row(const Screen *screen, double plain, double squares, double fourths,
-                    float *bound, float *step) {
-    plain *= screen->inverse_ridge;
-    *bound = plain < 1e38 ? plain : INFINITY;
-    *step = step_for(squares, fourths, ROW_NORM);
-}
+/* For a tile's rows, the sums of their squares, and of their second and fourth powers after the
+ * gains. */
+typedef struct {
+    double plain[TILE_ROWS], squares[TILE_ROWS], fourths[TILE_ROWS];
+} Powers;
 
-STEP void prepare_tile(const Screen *screen, ptrdiff_t start, const Scratch *scratch) {
-    const ptrdiff_t pairs = (screen->rows.width + 1) / 2;
-    double plain[TILE_ROWS] = {0}, gained[TILE_ROWS] = {0}, fourths[TILE_ROWS] = {0};
-    float *bounds = screen->bounds + start, *steps = screen->steps + start;
-    read_run(&screen->rows, start, start + TILE_ROWS, scratch);
+/* Sums the rows that read_tile has read. */
+STEP void sum_columns(const Screen *screen, Powers *sums, const Scratch *scratch) {
     for (ptrdiff_t j = 0; j < screen->rows.width; j++) {
         const double *values = scratch->columns + j * TILE_ROWS, gain = screen->gain[j];
         SIMD for (int r = 0; r < TILE_ROWS; r++) {
             const double square = (values[r] * gain) * (values[r] * gain);
-            plain[r] += values[r] * values[r];
-            gained[r] += square;
-            fourths[r] += square * square;
+            sums->plain[r] += values[r] * values[r];
+            sums->squares[r] += square;
+            sums->fourths[r] += square * square;
         }
     }
-    SIMD for (int r = 0; r < TILE_ROWS; r++)
-        start_row(screen, plain[r], gained[r], fourths[r], bounds + r, steps + r);
-    if (start >= screen->cached) return;
-    Code *tile = screen->tiled ? (Code *)screen->codes + start * pairs : (Code *)scratch->tile;
-    round_tile(screen, steps, (Ints *)tile, scratch);
-    for (int r = 0; !screen->tiled && r < TILE_ROWS; r++) {
-        Code *row = (Code *)(screen->codes + (start + r) * screen->padded);
-        for (ptrdiff_t j = 0; j < pairs; j++) row[j] = tile[j * TILE_ROWS + r];
+}
+
+STEP void sum_rows(const Screen *screen, ptrdiff_t start, int count, Powers *sums,
+                   const Scratch *scratch) {
+    typedef float Gains __attribute__((vector_size(2 * LANES), aligned(4), may_alias));
+    for (int r = 0; r < count; r++) {
+        Doubles plain = {0}, squares = {0}, fourths = {0};
+        read_row(&screen->rows, start + r, scratch->row);
+        for (ptrdiff_t j = 0; j < screen->rows.width; j += LANES / 2) {
+            Doubles value = *(Doubles *)(scratch->row + j);
+            plain += value * value;
+            value *= __builtin_convertvector(*(const Gains *)(screen->gain + j), Doubles);
+            value *= value;
+            squares += value;
+            fourths += value * value;
+        }
+        sums->plain[r] = lane_sum(plain);
+        sums->squares[r] = lane_sum(squares);
+        sums->fourths[r] = lane_sum(fourths);
     }
+}
+
+/* Rounds a whole tile of rows into the cache. */
+STEP void cache_tile(const Screen *screen, ptrdiff_t start, const Scratch *scratch) {
+    const ptrdiff_t padded = screen->padded, pairs = (screen->rows.width + 1) / 2;
+    Code *tile = screen->tiled ? (Code *)screen->codes + start * pairs : (Code *)scratch->tile;
+    int16_t *rounded = screen->tiled ? scratch->staged : screen->codes + start * padded;
+    if (screen->by_columns) {
+        round_tile(screen, screen->steps + start, (Ints *)tile, scratch);
+        for (int r = 0; !screen->tiled && r < TILE_ROWS; r++)
+            for (ptrdiff_t j = 0; j < pairs; j++)
+                ((Code *)(rounded + r * padded))[j] = tile[j * TILE_ROWS + r];
+        return;
+    }
+    const int16_t *rows[TILE_ROWS];
+    for (int r = 0; r < TILE_ROWS; r++) {
+        rows[r] = rounded + r * padded;
+        round_row(screen, start + r, rounded + r * padded, NULL, scratch);
+    }
+    if (screen->tiled) transpose(rows, pairs, (Ints *)tile, NULL);
 }
 
 KERNEL void prepare(const Screen *screen, ptrdiff_t start, ptrdiff_t stop,
                     const Scratch *scratch) {
-    const ptrdiff_t padded = screen->padded, pairs = (screen->rows.width + 1) / 2;
-    const ptrdiff_t columns = (screen->rows.width + 7) / 8 * 8;
-    const int16_t *staged[TILE_ROWS];
-    double *row = scratch->row;
-    for (; screen->by_columns && start + TILE_ROWS <= stop; start += TILE_ROWS)
-        prepare_tile(screen, start, scratch);
-    for (int r = 0; r < TILE_ROWS; r++) staged[r] = scratch->staged + r * padded;
-    for (ptrdiff_t i = start; i < stop; i++) {
-        typedef float Gains __attribute__((vector_size(2 * LANES), aligned(4), may_alias));
-        Doubles plain = {0}, gained = {0}, fourths = {0};
-        read_row(&screen->rows, i, row);
-        for (ptrdiff_t j = 0; j < columns; j += LANES / 2) {
-            Doubles value = *(Doubles *)(row + j);
-            plain += value * value;
-            value *= __builtin_convertvector(*(const Gains *)(screen->gain + j), Doubles);
-            value *= value;
-            gained += value;
-            fourths += value * value;
+    for (; start < stop; start += TILE_ROWS) {
+        const int count = stop - start < TILE_ROWS ? stop - start : TILE_ROWS;
+        float *bounds = screen->bounds + start, *steps = screen->steps + start;
+        Powers sums = {0};
+        if (screen->by_columns) {
+            read_run(&screen->rows, start, stop, scratch);
+            sum_columns(screen, &sums, scratch);
+        } else {
+            sum_rows(screen, start, count, &sums, scratch);
         }
-        start_row(screen, lane_sum(plain), lane_sum(gained), lane_sum(fourths), screen->bounds + i,
-                  screen->steps + i);
-        if (i >= screen->cached) continue;
-        int16_t *out =
-            screen->tiled ? (int16_t *)staged[i % TILE_ROWS] : screen->codes + i * padded;
-        round_row(screen, i, row, out, NULL, scratch);
-        if (screen->tiled && (i + 1) % TILE_ROWS == 0)
-            transpose(staged, pairs, (Ints *)screen->codes + i / TILE_ROWS * 2 * pairs, NULL);
+        SIMD for (int r = 0; r < count; r++) {
+            const double score = sums.plain[r] * screen->inverse_ridge;
+            bounds[r] = score < 1e38 ? score : INFINITY;
+            steps[r] = step_for(sums.squares[r], sums.fourths[r], ROW_NORM);
+        }
+        if (start < screen->cached) cache_tile(screen, start, scratch);
     }
 }

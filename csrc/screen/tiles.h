@@ -135,7 +135,7 @@ KERNEL void lower_listed(const Screen *screen, uint32_t *list, ptrdiff_t count, 
         } else {
             for (int r = 0; r < TILE_ROWS; r++)
                 if (list[r] >= cached)
-                    round_row(screen, list[r], NULL, (int16_t *)rounded[r], &ahead, scratch);
+                    round_row(screen, list[r], (int16_t *)rounded[r], &ahead, scratch);
             transpose(rounded, (rows->width + 1) / 2, (Ints *)scratch->tile, &ahead);
         }
         lower(screen, (Ints *)scratch->tile, panel, (Ints *)missed, most, &ahead, (Floats *)margins,

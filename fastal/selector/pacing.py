@@ -15,10 +15,10 @@ SMALL_VALUES, SMALL_SIZE = 2**18, 128
 """A pool of so few values stays in cache. It needs no floor, and so its lists are always full."""
 MOST_VALUES = 2**22
 """The most values in a shortlist, which is held in float64."""
-SIZE_FACTOR = 128
-"""A round's passes grow with rows × columns, and its picks with size² × columns²: they balance
-at size² = SIZE_FACTOR × rows / columns. Wider rows keep size² = rows, since their margins would
-fill a shorter list."""
+SIZE_FACTOR, LEAST_FACTOR = 64, 0.6
+"""A round's passes grow with the rows, and its picks with (size × columns)²: they balance at
+size = SIZE_FACTOR × √rows / columns. Wide rows keep LEAST_FACTOR × √rows, since their margins
+would fill a shorter list. A longer one is no slower on one core, but its picks are serial."""
 
 PLAIN_ROUNDS = 16
 """The full lists before a first look for copies, unless ties show sooner."""
@@ -141,7 +141,7 @@ def shortlist_size(pool: Pool, metric: Metric) -> int:
         return UNSCREENED_SIZE
     if is_small(pool, metric):
         return SMALL_SIZE
+    factor = max(SIZE_FACTOR / metric.width, LEAST_FACTOR)
     # A remote round costs milliseconds of latency, whatever its size.
-    squared = pool.n_rows * max(SIZE_FACTOR / metric.width, 1)
-    size = MOST_SIZE if pool.is_remote else int(squared**0.5)
+    size = MOST_SIZE if pool.is_remote else int(factor * pool.n_rows**0.5)
     return min(max(size, LEAST_SIZE), MOST_SIZE, MOST_VALUES // metric.width + 8)
