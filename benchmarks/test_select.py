@@ -98,7 +98,7 @@ def test_threads(race, n_threads):
     ids=str,
 )
 def test_serial_share(benchmark, report, case):
-    """One thread would take twice as long as two over the shared jobs, and as long over the rest."""
+    """One thread takes twice as long as two over the shared jobs, and as long over the rest."""
     X, shares = pool("clustered", *case[:2]), []
 
     def run():

@@ -7,7 +7,7 @@ an infinite threshold.
 import numpy as np
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 cdef enum:
     WIDTH = 8  # responses a row: one vector instruction adds them all
@@ -116,12 +116,16 @@ def grow(
     return [array[:n_nodes] for array in (feature.base, threshold.base, child.base, label.base)]
 
 
-def descend(
+def sum_leaves(
     const float[:, ::1] rows, const int32_t[::1] roots, const int32_t[::1] feature,
-    const float[::1] threshold, const int32_t[::1] child,
+    const float[::1] threshold, const int32_t[::1] child, const int32_t[::1] label,
+    const float[:, ::1] values, const uint8_t[:, :] votes, float[:, ::1] sums,
 ):
-    """Find each row's leaf in each tree, given the trees' arrays joined end to end."""
-    cdef int32_t[:, ::1] leaves = np.empty((rows.shape[0], roots.shape[0]), np.int32)
+    """Add to each row's sums the values of its leaf in each tree that has a vote on it."""
+    cdef Py_ssize_t row, k, n_outputs = values.shape[1]
+    cdef bint has_votes = votes is not None
+    cdef const float *value
+    cdef float *total
     cdef Py_ssize_t n_rows = rows.shape[0], tree, block, lane, n_lanes
     cdef int32_t nodes[LANES]
     cdef int32_t node, moved
@@ -140,5 +144,8 @@ def descend(
                         )
                         moved |= nodes[lane] ^ node
                 for lane in range(n_lanes):
-                    leaves[block * LANES + lane, tree] = nodes[lane]
-    return leaves.base
+                    row = block * LANES + lane
+                    if n_outputs and (not has_votes or votes[tree, row]):
+                        value, total = &values[label[nodes[lane]], 0], &sums[row, 0]
+                        for k in range(n_outputs):
+                            total[k] += value[k]

@@ -11,6 +11,14 @@ def grow(
     seed: int,
     gains: ndarray,
 ) -> list[ndarray]: ...
-def descend(
-    rows: ndarray, roots: ndarray, feature: ndarray, threshold: ndarray, child: ndarray
-) -> ndarray: ...
+def sum_leaves(
+    rows: ndarray,
+    roots: ndarray,
+    feature: ndarray,
+    threshold: ndarray,
+    child: ndarray,
+    label: ndarray,
+    values: ndarray,
+    votes: ndarray | None,
+    sums: ndarray,
+) -> None: ...

@@ -109,9 +109,10 @@ class CurrentModel:
         targets = self.training.targets
         return bool((targets != targets[:1]).any())
 
-    def batch(self, n: int, rng: np.random.Generator) -> np.ndarray:
+    def batch(self, n: int, rng: np.random.Generator, is_fitted: bool = False) -> np.ndarray:
         """Choose the ``n`` free rows whose labels would teach it the most."""
-        return self.trainer.batch(self.training, n, self.rows(FREE), self.rows(PENDING), rng)
+        free, pending = self.rows(FREE), self.rows(PENDING)
+        return self.trainer.batch(self.training, n, free, pending, rng, is_fitted)
 
     def fitted(self) -> Predictor:
         """Give the predictor."""
@@ -120,11 +121,14 @@ class CurrentModel:
         return self.trainer.fit(self.training)
 
     def apply(
-        self, function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray | None = None
+        self,
+        function: Callable[[np.ndarray], np.ndarray],
+        rows: np.ndarray | None = None,
+        for_labels: bool = False,
     ) -> np.ndarray:
         """Apply a function to its outputs for some sorted rows of the pool, or for all."""
         self.fitted()
-        return self.trainer.apply(self.training, function, rows)
+        return self.trainer.apply(self.training, function, rows, for_labels)
 
     def outputs_by_block(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield some of the sorted rows at a time, with their outputs."""
@@ -132,7 +136,15 @@ class CurrentModel:
         for block in np.split(rows, range(size, len(rows), size)):
             yield block, self.apply(np.asarray, block)
 
-    def predict(self, rows: np.ndarray | None = None) -> tuple[Labelling, np.ndarray]:
-        """Predict some sorted rows or all, and give the loss that it expects of each."""
-        found = self.apply(partial(decide, self.task), rows)
+    def predict(self, rows: np.ndarray | None = None) -> Labelling:
+        """Predict some sorted rows or all."""
+        return Labelling(self.apply(self.task.decide, rows, for_labels=True), self.training.classes)
+
+    def predict_with_risks(self, outputs: np.ndarray | None = None) -> tuple[Labelling, np.ndarray]:
+        """Predict every row, from any ``outputs`` at hand, and give the loss that it expects."""
+        task = self.task
+        if outputs is None:
+            found = self.apply(partial(decide, task), for_labels=not task.has_loss)
+        else:
+            found = decide(task, outputs)
         return Labelling(found["target"].copy(), self.training.classes), found["risk"]

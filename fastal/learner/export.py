@@ -73,8 +73,11 @@ class Model(Predicting):
     def _class_lists(self) -> tuple[list[Any], list[Any], bool]:
         return self._predictor.classes, self._classes, self._can_judge
 
-    def _over(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        rows, predictor = self._reading.rows(X, cache=False), self._predictor
+    def _over(
+        self, X: Any, function: Callable[[np.ndarray], np.ndarray], for_labels: bool = False
+    ) -> np.ndarray:
+        rows = self._reading.rows(X, cache=False)
+        predictor = self._predictor.for_labels() if for_labels else self._predictor
         pool = matching_pool(
             rows, predictor.n_features, self._columns, self._n_threads, "the model"
         )

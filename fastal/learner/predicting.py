@@ -31,8 +31,10 @@ class Predicting(ABC):
     def _task(self) -> Task: ...
 
     @abstractmethod
-    def _over(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Apply a function to the outputs for some rows."""
+    def _over(
+        self, X: Any, function: Callable[[np.ndarray], np.ndarray], for_labels: bool = False
+    ) -> np.ndarray:
+        """Apply a function to the outputs for some rows, or to those of `Predictor.for_labels`."""
 
     @abstractmethod
     def _class_lists(self) -> tuple[list[Any], list[Any], bool]:
@@ -40,7 +42,8 @@ class Predicting(ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row's label."""
-        return self.predict_with_confidence(X)[0]
+        targets = self._over(X, self._task.decide, for_labels=True)
+        return self._task.labels(targets, self._class_lists()[0])
 
     def predict_with_confidence(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return what `predict` does, and each prediction's probability.
@@ -48,7 +51,7 @@ class Predicting(ABC):
         For a set, that is the mean over its tags, and for a number, the chance of being within
         the tolerance. It is NaN with no tolerance, and while all training labels are the same.
         """
-        found = self._over(X, partial(decide, self._task))
+        found = self._over(X, partial(decide, self._task), for_labels=not self._task.has_loss)
         classes, _, can_judge = self._class_lists()
         confidence = 1 - found["risk"] if can_judge else np.full_like(found["risk"], np.nan)
         return self._task.labels(found["target"].copy(), classes), confidence

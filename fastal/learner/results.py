@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..features import Encoder
 
 _SOURCES = np.array(["predicted", "audited", "human"], object)
+_PREDICTED, _AUDITED, _HUMAN = range(3)
 
 
 class FinalLabels(NamedTuple):
@@ -50,21 +51,24 @@ class Results(LearnerState, Predicting):
         return self._model.training.classes, self._ledger.classes, self._model.can_judge
 
     @locked
-    def _over(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def _over(
+        self, X: Any, function: Callable[[np.ndarray], np.ndarray], for_labels: bool = False
+    ) -> np.ndarray:
         if X is None:
-            return self._model.apply(function)
+            return self._model.apply(function, None, for_labels)
         predictor, pool = self._model.fitted(), self._new_rows(self._reading.rows(X))
+        predictor = predictor.for_labels() if for_labels else predictor
         return predictor.apply(pool, function, self._reading.hints(pool))
 
     @locked
     def predict(self, X: Any = None) -> np.ndarray:
         """Predict the labels of new rows, or by default give the pool's `final_labels`."""
-        return self.predict_with_confidence(X)[0]
+        return self._final(self._model.predict())[0] if X is None else super().predict(X)
 
     @locked
     def predict_with_confidence(self, X: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Return what `predict` does, and each label's probability."""
-        return self._final()[:2] if X is None else super().predict_with_confidence(X)
+        return self._rated()[:2] if X is None else super().predict_with_confidence(X)
 
     @locked
     def predict_proba(self, X: Any = None) -> np.ndarray:
@@ -90,35 +94,47 @@ class Results(LearnerState, Predicting):
         The model expects a ``coverage`` share of labels in their ranges; `accuracy` checks that.
         In the pool, a person's label is its own range.
         """
-        low, high = super().predict_interval(X, coverage)
-        if X is None:
-            rows, told = self._told()
-            low[rows] = high[rows] = told.targets
+        ends = super().predict_interval(X, coverage)
+        return self._with_told(*ends) if X is None else ends
+
+    def _with_told(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows, told = self._told()
+        low[rows] = high[rows] = told.targets
         return low, high
 
     @locked
     def final_labels(self, coverage: float = INTERVAL_COVERAGE) -> FinalLabels:
         """Give each row its person's label, or else its certified one, or else the model's."""
-        labels, confidence, source = self._final()
-        is_number = isinstance(self._task, Regression)
-        low, high = self.predict_interval(None, coverage) if is_number else (None, None)
+        task, outputs, low, high = self._task, None, None, None
+        if isinstance(task, Regression):
+            outputs = self._model.apply(np.asarray)
+            low, high = self._with_told(*task.interval(outputs, coverage))
+        labels, confidence, source = self._rated(outputs)
         return FinalLabels(labels, confidence, _SOURCES[source], low, high)
 
-    def _final(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        task, source = self._task, np.zeros(self._ledger.n_rows, np.int8)
-        (certified_rows, certified), (told_rows, told) = self._certified(), self._told()
-        predicted, risks = self._model.predict()
-        classes = list(dict.fromkeys([*told.classes, *certified.classes]))
-        targets = predicted.among(task, classes).targets
+    def _rated(
+        self, outputs: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the final labels, their confidence and their sources."""
+        predicted, risks = self._model.predict_with_risks(outputs)
+        labels, source, overruled = self._final(predicted)
         confidence = 1 - risks if self._model.can_judge else np.full_like(risks, np.nan)
+        confidence[overruled], confidence[source == _HUMAN] = np.nan, 1
+        return labels, confidence, source
+
+    def _final(self, predicted: Labelling) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the final labels, their sources, and the rows certified with another class."""
+        task, source = self._task, np.full(self._ledger.n_rows, _PREDICTED, np.int8)
+        (certified_rows, certified), (told_rows, told) = self._certified(), self._told()
+        classes = list(dict.fromkeys([*told.classes, *certified.classes]))
+        targets, overruled = predicted.among(task, classes).targets, certified_rows[:0]
         if len(certified_rows):
             own = certified.among(task, classes).targets
             if not isinstance(task, Regression):
-                confidence[certified_rows[task.loss(targets[certified_rows], own) > 0]] = np.nan
-            targets[certified_rows], source[certified_rows] = own, 1
-        targets[told_rows] = told.among(task, classes).targets
-        confidence[told_rows], source[told_rows] = 1, 2
-        return task.labels(targets, classes), confidence, source
+                overruled = certified_rows[task.loss(targets[certified_rows], own) > 0]
+            targets[certified_rows], source[certified_rows] = own, _AUDITED
+        targets[told_rows], source[told_rows] = told.among(task, classes).targets, _HUMAN
+        return task.labels(targets, classes), source, overruled
 
     def _told(self) -> tuple[np.ndarray, Labelling]:
         rows = self._ledger.rows(LABELLED)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,12 +64,14 @@ class Trainer:
         training: Training,
         function: Callable[[np.ndarray], np.ndarray],
         rows: np.ndarray | None = None,
+        for_labels: bool = False,
     ) -> np.ndarray:
         """Apply a function to the model's outputs, chunk by chunk, for sorted rows or for all."""
+        model = self.fit(training).for_labels() if for_labels else self.fit(training)
         if rows is None:
-            return self.fit(training).apply(self.pool, function, self.hints)
+            return model.apply(self.pool, function, self.hints)
         hints = None if self.hints is None else self.hints.subset(rows)
-        return self.fit(training).apply(self.pool.subset(rows), function, hints)
+        return model.apply(self.pool.subset(rows), function, hints)
 
     def batch(
         self,
@@ -78,14 +80,18 @@ class Trainer:
         free: np.ndarray,
         pending: np.ndarray,
         rng: np.random.Generator,
+        is_fitted: bool = False,
     ) -> np.ndarray:
-        """Pick ``n`` of the ``free`` rows, away from the ``pending`` ones."""
+        """Pick ``n`` of the ``free`` rows, away from the ``pending`` ones.
+
+        Many labels get a quicker model for this, unless the full one ``is_fitted`` anyway.
+        """
         if not 0 < n < len(free):
             return free[:n]
         task, (labelled, targets, _), model = self.task, training, None
         if not isinstance(task, Find) and (targets != targets[:1]).any():
             n_landmarks = int((ROUND_WORK / len(labelled)) ** 0.5)
-            if n_landmarks < N_LANDMARKS:
+            if n_landmarks < N_LANDMARKS and not is_fitted:
                 model = self._fit(training, n_landmarks)
             else:  # with no screen, so that picks do not depend on whether `fit` came first
                 model = replace(self._fitted(training).model, screen=None)
@@ -119,14 +125,18 @@ class Trainer:
         is_worth_it = (
             self.pool.n_rows >= LEAST_SCREENED and model.n_features <= MOST_SCREENED_FEATURES
         )
-        if not is_worth_it or not isinstance(self.task, Classification) or model.hint_weight:
+        if not is_worth_it or not isinstance(self.task, Classification):
             return model
         sampled = self._sample.positions
         labelled = training.rows[evenly(len(training.rows), N_SCREEN_LABELS)]
-        rows = model.scaling.transform(self.pool.take(np.r_[sampled, labelled]))
+        positions, hinted = np.r_[sampled, labelled], None
+        rows = model.scaling.transform(self.pool.take(positions))
         mapped, scores = model.metric.transform(rows), model.decision_function(rows)
-        probabilities = self.task.outputs(scores, None, model.calibration)
-        return replace(model, screen=fit_screen(mapped, scores, probabilities, len(sampled)))
+        if self.hints is not None and model.hint_weight:
+            evidence = self.hints.subset(positions).matched(model.classes).evidence()
+            hinted = model.hint_weight * evidence
+        outputs = partial(self.task.outputs, variances=None, calibration=model.calibration)
+        return replace(model, screen=fit_screen(mapped, scores, hinted, outputs, len(sampled)))
 
     @cached_property
     def _sample(self) -> Sample:
@@ -135,7 +145,7 @@ class Trainer:
     def _draw_sample(self, told: Rows) -> Sample:
         positions, rows = sample_rows(self.pool)
         knee = NUMBER_KNEE if self.task.needs_variances else 1.0
-        return Sample(positions, rows, fit_scaling(rows, told, knee))
+        return Sample(positions, rows, fit_scaling(rows, told, knee), self.n_threads)
 
     def _sample_for(self, labelled: np.ndarray) -> Sample:
         """Give the pool's sample, rescaled if a column varies only among the labelled rows."""

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from .._native.products import add_products
 from .base import Rows
 
 
@@ -13,7 +14,13 @@ def to_dense(rows: Rows) -> np.ndarray:
 
 def inner(left: Rows, right: Rows) -> np.ndarray:
     """Compute the inner products of two sets of rows."""
-    return to_dense(left @ right.T)
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return left @ right.T
+    kind = np.float32 if left.dtype == right.dtype == np.float32 else np.float64
+    out = np.zeros((left.shape[0], right.shape[0]), kind)
+    assert left.shape[1] == right.shape[1]
+    add_products(*(side.tocsr().astype(kind, copy=False) for side in (left, right.T)), out)
+    return out
 
 
 def evenly(n_rows: int, size: int) -> np.ndarray:

@@ -158,6 +158,7 @@ def with_linear_metric(
     total = min(n_picks, pool.n_rows) + (0 if known is None else known.shape[0])
     narrow = NARROW_THIN if pool.density < THIN else NARROW
     is_narrow = width <= narrow and pool.n_rows >= ROWS_PER_COLUMN * width
+    is_narrow &= n_picks > 0 or 4 * total >= width  # scoring alone costs d²/2, or 2d a known row
     if not is_narrow and (total < width or width > MAX_TALL_WIDTH):
         # Each form is quicker than the next, but keeps fewer digits of badly scaled columns.
         if pool.density < THIN:

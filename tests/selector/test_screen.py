@@ -55,6 +55,16 @@ def test_bounds_are_tight(instruction_set, triangular, shape, rng):
     assert (bounds <= scores * 1.01).all()
 
 
+@pytest.mark.parametrize("triangular", [False, True])
+@pytest.mark.parametrize("n_columns", [4, 7, 12, 70])
+def test_bounds_are_tight_where_codes_are_largest(instruction_set, n_columns, triangular, rng):
+    """One value a row makes sums of a row's code and a direction's as large as they can be."""
+    X = POOLS["one-hot"](rng, 9000, n_columns) * rng.choice([-1, 1], (9000, 1))
+    bounds, scores = bounds_and_scores(X, 30, triangular, cache_bytes=X.size)
+    assert (bounds >= scores * (1 - 1e-7)).all()
+    assert (bounds <= scores * 1.03).all()
+
+
 @pytest.mark.parametrize("shape", [(70_001, 9), (9001, 70)])
 def test_bounds_do_not_depend_on_the_threads(instruction_set, shape, rng):
     X = POOLS["gaussian"](rng, *shape)

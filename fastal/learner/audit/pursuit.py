@@ -86,7 +86,8 @@ class Pursuit:
         fresh = None if is_find and going and not self._owed(going).size else self._fresh_plan()
         if fresh and (going is None or self._should_restart(fresh, going)):
             if n_more := self._training_wanted(fresh.plan):
-                yield from self._batch("ask", self.model.batch(min(n, n_more), self.rng), fresh)
+                rows = self.model.batch(min(n, n_more), self.rng, is_fitted=True)
+                yield from self._batch("ask", rows, fresh)
                 return
             yield self._freeze()
             going = self._going_plan()
@@ -244,7 +245,7 @@ class Pursuit:
         if isinstance(self.goal, RecallGoal):
             frozen = Labelling(np.zeros(ledger.n_rows, np.int8), [])
         else:
-            frozen = self.model.predict()[0].among(task, ledger.classes)
+            frozen = self.model.predict().among(task, ledger.classes)
             frozen.targets[rows] = Labelling.told(task, ledger, rows, frozen.classes).targets
         arrays = {"targets": frozen.targets, "unchecked": rows}
         return new_event("freeze", arrays=arrays, classes=frozen.classes)

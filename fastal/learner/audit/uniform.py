@@ -106,7 +106,7 @@ class UniformAudit:
         rows = np.sort(drawn[ledger.state[drawn] == LABELLED])
         if not len(rows):
             raise FastalError("there are no audit labels yet; call audit, and tell its labels")
-        told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], model.predict(rows)[0]
+        told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], model.predict(rows)
         if isinstance(task, Regression):
             figures = number_figures(task, model.apply(np.asarray, rows), told)
         else:
@@ -124,7 +124,7 @@ class UniformAudit:
     ) -> tuple[Event, int | None, str]:
         """Give a "certify" event, any further audit labels that it needs, and a message."""
         ledger, drawn = self.ledger, self.drawn
-        predicted, risks = model.predict()
+        predicted, risks = model.predict_with_risks()
         population = np.flatnonzero(self.was_free if len(drawn) else ledger.state == FREE)
         ranked = population[np.argsort(risks[population], kind="stable")]
         rank = np.empty(ledger.n_rows, np.uint32)

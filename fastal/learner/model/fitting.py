@@ -160,7 +160,9 @@ def _learn(
             metric = fit_metric(rows, targets if are_classes else None, importances, sample.rows)
 
     mapped, truth, weights = metric.transform(rows), regressands[judged], {}
-    landmarks, ridges = fit_ridges(mapped, regressands, list(penalties), n_landmarks, judged)
+    landmarks, ridges = fit_ridges(
+        mapped, regressands, list(penalties), n_landmarks, judged, n_threads
+    )
     for (penalty, share), ridge in zip(penalties.items(), ridges, strict=True):
         held_out = truth + np.float32(optimism) * (ridge.held_out - truth)
         members[penalty], weights[penalty] = Member(held_out, ridge_share * share), ridge.weights

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..._native.forest import N_RESPONSES, descend, grow
+from ..._native.forest import N_RESPONSES, grow, sum_leaves
 from ...threads import map_threads
 from .arrays import Arrays, checked, indices, require
 
@@ -20,7 +19,7 @@ TRIED_SHARE, MOST_TRIED = 0.3, 24
 """A split tries this share of the columns, but at least the square root of their number."""
 
 CHUNK = 2048
-"""So many rows' leaves are held at once."""
+"""So many rows go down the trees together, and stay in cache meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -35,17 +34,15 @@ class Forest:
     values: np.ndarray
 
     def decision_function(self, rows: np.ndarray, votes: np.ndarray | None = None) -> np.ndarray:
-        """Average the trees' predictions. ``votes`` says which trees count for each row."""
-        scores = np.empty((len(rows), self.values.shape[1]), np.float32)
+        """Average the trees' predictions. ``votes`` says which rows each tree counts for."""
+        sums = np.zeros((len(rows), self.values.shape[1]), np.float32)
+        trees = self.roots, self.feature, self.threshold, self.child, self.label, self.values
         for start in range(0, len(rows), CHUNK):
             part = slice(start, start + CHUNK)
-            leaves = descend(rows[part], self.roots, self.feature, self.threshold, self.child)
-            shares = np.ones(leaves.shape, np.float32) if votes is None else votes[part]
-            shares = shares / shares.sum(axis=1, keepdims=True, dtype=np.float32).clip(1)
-            starts = np.arange(0, leaves.size + 1, len(self.roots), dtype=np.int32)
-            entries = shares.ravel(), self.label[leaves.ravel()], starts
-            scores[part] = sparse.csr_array(entries, (len(leaves), len(self.values))) @ self.values
-        return scores
+            own = None if votes is None else votes[:, part].view(np.uint8)
+            sum_leaves(rows[part], *trees, own, sums[part])
+        sums /= len(self.roots) if votes is None else votes.sum(axis=0).clip(1)[:, None]
+        return sums
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Give what `from_arrays` reads."""
@@ -118,5 +115,5 @@ def grow_forest(
     forest = Forest(roots, feature, threshold, child + roots.repeat(sizes), label, values)
     importances = gains.sum(axis=0) / (gains.sum() or 1)
     parts = np.array_split(judged, len(judged) // CHUNK + 1)
-    held_out = [forest.decision_function(rows[part], is_left_out[:, part].T) for part in parts]
+    held_out = [forest.decision_function(rows[part], is_left_out[:, part]) for part in parts]
     return Grown(forest, np.vstack(held_out), importances)

@@ -1,6 +1,7 @@
 """Kernel least squares, with each row's leave-one-out score, and the matching Gaussian process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.linalg import blas, cholesky, lapack
 from ..._native.classify import products_to_kernel
 from ...pools import Rows
 from ...pools.algebra import evenly, inner, squared_lengths
+from ...threads import map_threads, thread_count
 
 CURVED, WIDTH = 60.0, 2.0
 """The height of the kernel's curved part, and the squared distance at which it is halved, which
@@ -20,8 +22,8 @@ STRAIGHT, OFFSET = 5.0, 0.3
 JITTER = 1e-3
 """Raising a Gram matrix's diagonal by this share keeps float32's Cholesky factor sound."""
 
-CHUNK_VALUES = 2**21
-"""The most kernel values that a fit with landmarks holds at once."""
+CHUNK_VALUES, MOST_AT_ONCE = 2**21, 8
+"""A fit with landmarks holds so many kernel values on each of up to so many threads."""
 
 
 def kernel(left: Rows, right: Rows) -> np.ndarray:
@@ -67,6 +69,7 @@ def fit_ridges(
     penalties: Sequence[float],
     n_landmarks: int,
     judged: np.ndarray,
+    n_threads: int | None = 1,
 ) -> tuple[Rows, list[Ridge]]:
     """Choose landmarks, and fit a model for each penalty, leaving out each ``judged`` row in turn.
 
@@ -75,20 +78,32 @@ def fit_ridges(
     landmarks = rows[evenly(rows.shape[0], n_landmarks)]
     gram = kernel(landmarks, landmarks)
     if len(gram) == rows.shape[0]:
-        return landmarks, [_exact(gram, regressands, penalty, judged) for penalty in penalties]
+        solve = partial(_exact, gram, regressands, judged=judged)
+        return landmarks, map_threads(solve, penalties, n_threads)
     to_features = inverse_factor(gram, JITTER * CURVED)
+
+    def sums(part: slice) -> tuple[np.ndarray, np.ndarray]:
+        features = whiten(kernel(rows[part], landmarks), to_features)
+        return features.T @ features, features.T @ regressands[part]
+
     products, moments = np.zeros_like(gram), np.zeros_like(regressands[: len(gram)])
-    for part, features in _features(rows, landmarks, to_features):
-        products += features.T @ features
-        moments += features.T @ regressands[part]
-    factors = [inverse_factor(products, penalty) for penalty in penalties]
+    parts, at_once = _chunks(rows.shape[0], len(gram)), min(thread_count(n_threads), MOST_AT_ONCE)
+    for first in range(0, len(parts), at_once):
+        for own_products, own_moments in map_threads(sums, parts[first : first + at_once], at_once):
+            products += own_products
+            moments += own_moments
+    factors = map_threads(partial(inverse_factor, products), penalties, n_threads)
     slopes = [factor.T @ (factor @ moments) for factor in factors]
     ridges = [Ridge(to_features.T @ own, regressands[judged]) for own in slopes]
-    for part, features in _features(rows, landmarks, to_features, judged):
+
+    def hold_out(part: slice) -> None:
+        features = whiten(kernel(rows[judged[part]], landmarks), to_features)
         for ridge, factor, own in zip(ridges, factors, slopes, strict=True):
             # Leaving a row out divides its residual by 1 - its leverage.
             slack = np.maximum(1 - squared_lengths(whiten(features, factor)), JITTER)
             ridge.held_out[part] -= (ridge.held_out[part] - features @ own) / slack[:, None]
+
+    map_threads(hold_out, _chunks(len(judged), len(gram)), at_once)
     return landmarks, ridges
 
 
@@ -99,17 +114,9 @@ def _exact(gram: np.ndarray, regressands: np.ndarray, penalty: float, judged: np
     return Ridge(weights, (regressands - weights / squared_lengths(factor.T)[:, None])[judged])
 
 
-def _features(
-    rows: Rows, landmarks: Rows, factor: np.ndarray, chosen: np.ndarray | None = None
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield slices of the rows, or of the ``chosen`` ones, with their Nyström features."""
-    step = CHUNK_VALUES // len(factor)
-    for start in range(0, rows.shape[0] if chosen is None else len(chosen), step):
-        part = slice(start, start + step)
-        yield (
-            part,
-            whiten(kernel(rows[part if chosen is None else chosen[part]], landmarks), factor),
-        )
+def _chunks(n_rows: int, n_landmarks: int) -> list[slice]:
+    step = CHUNK_VALUES // n_landmarks
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 class Posterior(NamedTuple):
@@ -137,8 +144,9 @@ class Posterior(NamedTuple):
     def variances(self, rows: Rows) -> np.ndarray:
         """Compute the diagonal of `covariance`."""
         prior = CURVED + STRAIGHT * (squared_lengths(rows) + OFFSET)
-        parts = _features(rows, self.anchors, self.factor)
-        explained = np.concatenate([prior[:0], *(squared_lengths(part) for _, part in parts)])
+        explained = np.empty_like(prior)
+        for part in _chunks(len(prior), len(self.factor)):
+            explained[part] = squared_lengths(whiten(kernel(rows[part], self.anchors), self.factor))
         return np.maximum(prior - explained, 0) / self.noise
 
     def held_out_variances(self) -> np.ndarray:

@@ -26,7 +26,7 @@ KERNEL_WORK, FOREST_WORK = 30, 150_000
 """The multiplications that take as long as a kernel value's division, and as a row's trees."""
 
 N_HELD = 128
-"""About so many values a row are held besides its columns and scores: a screen's, or leaves."""
+"""About so many values a row are held besides its columns and scores, as by a screen."""
 
 MOST_HINTED_SCORES = 2**22
 """Hints are added on the client, to so many scores at a time."""
@@ -67,12 +67,17 @@ class Predictor:
         per_landmark = n_stored + self.weights.shape[1] + KERNEL_WORK
         return len(self.weights) * per_landmark + (FOREST_WORK if self.forest else 0)
 
+    def for_labels(self) -> "Predictor":
+        """Give a model for the labels alone. It skips the variances, most of a number's work."""
+        return replace(self, posterior=None)
+
     def decision_function(self, scaled: Rows) -> np.ndarray:
         """Estimate the regressands of scaled rows."""
         mapped = self.metric.transform(scaled)
         if self.screen is None:
             return self._exact_scores(scaled, mapped)
-        scores, unsettled = self.screen.decision_function(mapped)
+        scores = self.screen.decision_function(mapped)
+        unsettled = self.screen.unsettled(scores)
         scores[unsettled] = self._exact_scores(scaled[unsettled], mapped[unsettled])
         return scores
 
@@ -106,9 +111,13 @@ class Predictor:
             return pool.apply(lambda rows: function(light.outputs(rows)), n_values)
         hints, results = hints.matched(self.classes), []
         n_blocks = pool.n_rows * len(self.classes) // MOST_HINTED_SCORES + 1
+        exact = partial(_scores, replace(light, screen=None))
+        rough = partial(_rough_scores, light) if self.screen else exact
         for block in np.array_split(np.arange(pool.n_rows), n_blocks):
-            scores = pool.subset(block).apply(partial(_scores, light), n_values)
-            scores += self.hint_weight * hints.subset(block).evidence()
+            hinted = self.hint_weight * hints.subset(block).evidence()
+            scores = pool.subset(block).apply(rough, n_values) + hinted
+            if self.screen and len(close := self.screen.unsettled(scores)):
+                scores[close] = pool.subset(block[close]).apply(exact, n_values) + hinted[close]
             results.append(function(self._outputs(scores, None)))
         return np.concatenate(results)
 
@@ -183,6 +192,12 @@ class Predictor:
 
 def _scores(predictor: Predictor, rows: Rows) -> np.ndarray:
     return predictor.decision_function(predictor.scaling.transform(rows))
+
+
+def _rough_scores(predictor: Predictor, rows: Rows) -> np.ndarray:
+    assert predictor.screen
+    mapped = predictor.metric.transform(predictor.scaling.transform(rows))
+    return predictor.screen.decision_function(mapped)
 
 
 def _rows_to_arrays(name: str, rows: Rows) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """A cheap copy of a classifier, which answers for the rows whose class is clear."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,11 +35,15 @@ class Screen:
     slopes: np.ndarray
     bar: float
 
-    def decision_function(self, mapped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give rough scores for rows as the kernel sees them, and the rows that need exact ones."""
+    def decision_function(self, mapped: np.ndarray) -> np.ndarray:
+        """Give rough scores for rows as the kernel sees them."""
         scores = kernel(mapped, self.landmarks) @ self.weights
         scores += mapped @ self.slopes
-        return scores, np.flatnonzero(top_two_gaps(scores) <= self.bar)
+        return scores
+
+    def unsettled(self, scores: np.ndarray) -> np.ndarray:
+        """List the rows that need exact scores, given their rough ones with any hints added."""
+        return np.flatnonzero(top_two_gaps(scores) <= self.bar)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Give what `from_arrays` reads."""
@@ -56,9 +61,16 @@ class Screen:
 
 
 def fit_screen(
-    mapped: np.ndarray, scores: np.ndarray, probabilities: np.ndarray, n_sampled: int
+    mapped: np.ndarray,
+    scores: np.ndarray,
+    hinted: np.ndarray | None,
+    to_probabilities: Callable[[np.ndarray], np.ndarray],
+    n_sampled: int,
 ) -> Screen | None:
-    """Copy a model's ``scores`` for a sample of the pool, which its labelled rows follow."""
+    """Copy a model's ``scores`` for a sample of the pool, which its labelled rows follow.
+
+    ``hinted`` is what any hints add to those scores.
+    """
     landmarks = mapped[evenly(n_sampled, N_LANDMARKS)]
     features = np.hstack([kernel(mapped, landmarks), mapped]).astype(float)
     sampled = features[:n_sampled]
@@ -71,14 +83,23 @@ def fit_screen(
     leverages = np.einsum("ij,ij->i", sampled @ inverse, sampled).clip(max=0.99)[:, None]
     rough[:n_sampled] += (rough - scores)[:n_sampled] * (leverages / (1 - leverages))
 
-    # What the model expects to lose on each row, if the copy's class replaces its own.
+    bar = _least_bar(rough, scores, to_probabilities(scores), n_sampled)
+    if hinted is not None:  # new rows may come without hints, so the bar must suit both
+        rough, scores = rough + hinted, scores + hinted
+        bar = max(bar, _least_bar(rough, scores, to_probabilities(scores), n_sampled))
+    if np.mean(top_two_gaps(rough[:n_sampled]) <= bar) > MOST_PASSED_ON:
+        return None
+    weights, slopes = np.split(solved.astype(np.float32), [N_LANDMARKS])
+    return Screen(landmarks, weights, slopes, bar)
+
+
+def _least_bar(
+    rough: np.ndarray, scores: np.ndarray, probabilities: np.ndarray, n_sampled: int
+) -> float:
+    """Find the lead above which the ``rough`` scores' classes may replace the model's own."""
     leads, best, chances = top_two_gaps(rough), scores.argmax(axis=1), probabilities.max(axis=1)
     losses = chances - probabilities[np.arange(len(rough)), rough.argmax(axis=1)]
     order = np.argsort(-leads[:n_sampled])
     is_too_much = losses[order].cumsum() > ADDED_ERRORS * (1 - chances[:n_sampled]).sum()
     is_rare = (np.bincount(best[:n_sampled], minlength=scores.shape[1]) < RARE_COUNT)[best]
-    bar = float(np.r_[0, leads[order[is_too_much]], leads[is_rare & (losses > CLEAR_LOSS)]].max())
-    if np.mean(leads[:n_sampled] <= bar) > MOST_PASSED_ON:
-        return None
-    weights, slopes = np.split(solved.astype(np.float32), [N_LANDMARKS])
-    return Screen(landmarks, weights, slopes, bar)
+    return float(np.r_[0, leads[order[is_too_much]], leads[is_rare & (losses > CLEAR_LOSS)]].max())

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ...pools import Rows
 from ...pools.algebra import inner, squared_lengths, stack
+from ...threads import map_threads
 from .kernel_ridge import fit_ridges, kernel
 from .predictor import Predictor
 from .scaling import Scaling
@@ -37,7 +38,10 @@ LEAST_GUESSED = 3
 class Sample:
     """Rows from all over the pool: their ``positions``, and the rows as ``scaling`` maps them."""
 
-    def __init__(self, positions: np.ndarray, raw: Rows, scaling: Scaling) -> None:
+    def __init__(
+        self, positions: np.ndarray, raw: Rows, scaling: Scaling, n_threads: int | None
+    ) -> None:
+        self.n_threads = n_threads
         self.positions, self.scaling, self.rows = positions, scaling, scaling.transform(raw)
 
     @cached_property
@@ -74,10 +78,12 @@ class Sample:
     def _neighbours(self, rows: np.ndarray) -> Rows:
         """Make the matrix that averages each row's nearest rows in the sample."""
         size, halves = min(N_NEIGHBOURS, len(self.rows)), squared_lengths(self.rows) / 2
-        nearest = np.empty((len(rows), size), np.intp)
-        for start in range(0, len(rows), CHUNK):
+
+        def nearest_to(start: int) -> np.ndarray:
             distances = halves - inner(rows[start : start + CHUNK], self.rows)
-            nearest[start : start + CHUNK] = np.argpartition(distances, size - 1)[:, :size]
+            return np.argpartition(distances, size - 1)[:, :size].copy()
+
+        nearest = np.vstack(map_threads(nearest_to, range(0, len(rows), CHUNK), self.n_threads))
         starts = np.arange(0, nearest.size + 1, size)
         entries = np.full(nearest.size, 1 / size, np.float32), nearest.ravel(), starts
         return sparse.csr_array(entries, (len(rows), len(halves)))

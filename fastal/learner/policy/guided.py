@@ -47,7 +47,7 @@ def guided_batch(
     listed = shortlist(pool, scaling, free, doubts, known, n, max(N_LISTED, PER_PICK * n), rng)
     own, fitted = (probabilities[rows].astype(np.float32) for rows in (listed.positions, labelled))
     sample, known, y = (
-        Sample(positions, sampled, scaling),
+        Sample(positions, sampled, scaling, None),
         scaling.transform(known),
         fitted.argmax(1),
     )

@@ -97,7 +97,8 @@ class Regression(Task):
     def outputs(self, scores: np.ndarray, variances: Any, calibration: np.ndarray) -> np.ndarray:
         centre, unit, noise, growth, lowest, highest = calibration
         scores = scores[:, 0].astype(float)
-        spread = noise * np.exp(growth * scores.clip(lowest, highest)) * widening(variances)
+        spread = noise * np.exp(growth * scores.clip(lowest, highest))
+        spread *= 1 if variances is None else widening(variances)
         return np.column_stack([centre + unit * scores, spread])
 
     def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:

@@ -25,10 +25,10 @@ class Opinionated:
         self.held_out = self.outputs[training.rows]
         return self
 
-    def apply(self, training, function, rows=None):
+    def apply(self, training, function, rows=None, for_labels=False):
         return function(self.outputs if rows is None else self.outputs[rows])
 
-    def batch(self, training, n, free, pending, rng):
+    def batch(self, training, n, free, pending, rng, is_fitted=False):
         return rng.choice(free, min(n, len(free)), replace=False)
 
 

@@ -1,5 +1,7 @@
 """The blend's members and weights, against independent references."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -12,6 +14,7 @@ from sklearn.gaussian_process.kernels import DotProduct, RationalQuadratic
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
+from fastal.learner.model import kernel_ridge
 from fastal.learner.model.blend import Member, blend_weights
 from fastal.learner.model.forest import grow_forest
 from fastal.learner.model.kernel_ridge import Posterior, fit_ridges, kernel
@@ -53,6 +56,16 @@ def test_held_out_scores_are_those_of_a_fit_without_the_row(n_landmarks, rng):
         rest = np.delete(np.arange(60), row)
         model = KernelRidge(3.0, kernel="precomputed").fit(gram[np.ix_(rest, rest)], Y[rest])
         np.testing.assert_allclose(found, model.predict(gram[[row]][:, rest])[0], atol=0.02)
+
+
+def test_threads_do_not_change_a_fit_with_landmarks(rng, monkeypatch):
+    X, Y = rng.standard_normal((900, 3), np.float32), rng.standard_normal((900, 2), np.float32)
+    fit = partial(fit_ridges, X, Y, [3.0, 30.0], 20, np.arange(900))
+    whole = fit()[1]
+    monkeypatch.setattr(kernel_ridge, "CHUNK_VALUES", 1000)
+    for expected, one, many in zip(whole, fit(1)[1], fit(5)[1], strict=True):
+        np.testing.assert_equal(one, many)
+        np.testing.assert_allclose(one.held_out, expected.held_out, atol=1e-3)
 
 
 def test_the_posterior_matches_a_gaussian_process(rng):

@@ -1,12 +1,16 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+import fastal
 from fastal import FastalError
 from fastal.learner import trainer
 from fastal.learner.model import fitting
+from fastal.learner.model.hints import Hints
+from fastal.learner.model.kernel_ridge import Posterior
 from fastal.learner.model.predictor import Predictor
 from fastal.learner.tasks import Classification, MultiLabel, Regression
 from fastal.learner.trainer import Trainer, Training
@@ -90,6 +94,35 @@ def test_a_screen_keeps_the_accuracy_and_never_hides_a_small_class(n_rare, rng):
     guesses = [model.outputs(X[:9000]).argmax(axis=1) for model in (screened, whole)]
     assert (guesses[0][:n_rare] == 2).all()
     assert np.mean(guesses[0] != y[:9000]) < np.mean(guesses[1] != y[:9000]) + 0.003
+
+
+def test_a_screen_heeds_hints(rng):
+    X = rng.standard_normal((100_000, 6), np.float32)
+    y = (X[:, 0] + 0.5 * rng.standard_normal(len(X)) > X[:, 1] ** 2 - 1).astype(np.int16)
+    hints = Hints.read(np.where(rng.random(len(X)) < 0.9, y, 1 - y), len(X))
+    model = Trainer(as_pool(X), Classification(), 1, hints).fit(
+        Training(np.arange(1200), y[:1200], [0, 1])
+    )
+    assert model.screen is not None
+    whole, decide = replace(model, screen=None), model.task.decide
+    rows, own = as_pool(X[:20_000]), hints.subset(slice(20_000))
+    screened, exact, unhinted = (
+        np.mean(chosen.apply(rows, decide, given) != y[:20_000])
+        for chosen, given in [(model, own), (whole, own), (whole, None)]
+    )
+    assert screened < exact + 0.003 < 0.7 * unhinted
+
+
+def test_numbers_need_no_variances(rng, monkeypatch):
+    X = rng.standard_normal((500, 3))
+    learner = fastal.Learner(X, task="regression", tolerance=0.1)
+    learner.tell(np.arange(80), np.sin(X[:80, 0]))
+    final = learner.final_labels()
+    np.testing.assert_array_equal([final.low, final.high], learner.predict_interval())
+    np.testing.assert_array_equal(final.confidence, learner.predict_with_confidence()[1])
+    monkeypatch.delattr(Posterior, "variances")
+    np.testing.assert_array_equal(learner.predict(), final.labels)
+    np.testing.assert_allclose(learner.predict(X[80:]), final.labels[80:], atol=1e-5)
 
 
 def test_straight_boundaries_between_many_classes_are_learned(rng):
