@@ -71,7 +71,7 @@ def store_items(
     if folder:
         store_folder(store, folder, start)
     if rows is not None:
-        cells = (json.dumps(row, ensure_ascii=False) for row in rows)
+        cells = map(json.JSONEncoder(ensure_ascii=False).encode, rows)
         store.write_items(ids or range(start, start + len(rows)), cells)
     elif ids:
         store.write_items(ids)

@@ -4,9 +4,11 @@ Commands import the library when they run, so that ``--help`` and ``status`` sta
 """
 
 import errno
+import gc
 import io
 import logging
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -17,6 +19,7 @@ from .demo import demo
 from .sources import RARE
 from .wording import note, worded
 
+_OBJECTS_PER_COLLECTION = 100_000  # a few MB of garbage at most
 # The extras that bring each optional package, since one feature may need several.
 _EXTRAS = {
     "dask": ("dask", "distributed"),
@@ -61,6 +64,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # as `tell` reads, whatever the locale
+        # A table is millions of strings, and the collector would walk them over and over.
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         logger, handler = logging.getLogger("fastal"), _Notes()
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)

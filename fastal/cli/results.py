@@ -80,7 +80,7 @@ def predict(campaign: "Campaign", **settings: Any) -> None:
     sources = campaign.predict(**settings)
     note(f"Wrote labels: {', '.join(f'{n:,} {name}' for name, n in sources.items()) or 'none'}.")
     if (summary := campaign.summary()).get("goal") and not settings["human_only"]:
-        note(summary["status"] if summary["done"] else f"The goal is not met. {summary['status']}")
+        note(summary["status"] if summary["done"] else f"Not certified yet. {summary['status']}")
 
 
 @click.command()

@@ -21,10 +21,12 @@ _PREDICTION_HEADERS = [
     ["id", "label", "confidence", "low", "high", "source"],
 ]
 
-_FORMULA = re.compile(r"(?!-\d+(\.\d+)?(e[+-]?\d+)?\Z)\s*[=+\-@]")
+_NEGATIVE = r"-\d+(\.\d+)?(e[+-]?\d+)?"
+_FORMULA = re.compile(rf"(?!{_NEGATIVE}\Z)\s*[=+\-@]")
 # A spreadsheet set to another separator starts a new cell there, whatever the quotation marks.
 _INNER_FORMULA = re.compile(r"(?<=[,;\t])(?==|[+\-@]\w[^,;\t\n]{0,40}[(|])")
-_SUSPECT = re.compile(r"\r|[\n,;\t][^\S\n]*[=+\-@]")  # wherever either of those may match
+# Wherever either of those may match, in cells that each lie between two line breaks.
+_SUSPECT = re.compile(rf"[\n,;\t](?!(?<=\n){_NEGATIVE}\n)[^\S\n]*+[=+\-@]")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _FRAGILE_ID = re.compile(
     rf"""(?!(0|[1-9]\d{{0,10}})\Z)          # from 12 digits, Excel saves 1.23457E+11
@@ -174,8 +176,11 @@ def guard_text(value: Any) -> str:
 
 
 def _is_harmless(values: Sequence[Any]) -> bool:
-    """Tell in one search that `guard_text` would change nothing, as in most columns of ids."""
-    return set(map(type, values)) == {str} and not _SUSPECT.search("\n" + "\n".join(values))
+    """Tell in one search that `guard_text` would change nothing, as in ids and numbers."""
+    if set(map(type, values)) != {str}:
+        return False
+    text = "\n".join(["", *values, ""])
+    return text.count("\n") == len(values) + 1 and "\r" not in text and not _SUSPECT.search(text)
 
 
 def _guard_id(value: Any) -> str:

@@ -54,7 +54,7 @@ def test_a_goal_is_set_changed_and_removed_in_mid_campaign():
     label_batch()
     refused("goal work.db --confidence 0.9", "no goal.*--max-error")
     assert "at most 10% of" in run("goal work.db --max-error 0.1").stdout
-    assert "The goal is not met" in run("predict work.db").stderr
+    assert "Not certified yet" in run("predict work.db").stderr
     run("goal work.db --confidence 0.8")
     assert (status()["goal"]["max_error"], status()["goal"]["confidence"]) == (0.1, 0.8)
     refused("goal work.db --find eggs", "not among the classes")

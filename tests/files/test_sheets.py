@@ -306,6 +306,14 @@ def test_workbook_batch_has_a_drop_down_list_and_comes_back(tmp_path):
         read_answers(path, {"007": 0, str(10**17): 1}.get, classes)
 
 
-@given(st.lists(st.text("a=+-@,;(| \t\r\n\x0b1", max_size=5), max_size=3))
+PIECES = st.sampled_from([*"a=+-@,;(| \t\r\n\x0b1", "-1", "-1.5e3"])
+
+
+def test_negative_numbers_need_no_guard():
+    assert _is_harmless(["-1", "2", "-1.5e-07", ""])
+    assert not any(_is_harmless(["-1", cell]) for cell in ["-1\nx", "-1+2", " -1", "-1,=2"])
+
+
+@given(st.lists(st.lists(PIECES, max_size=4).map("".join), max_size=3))
 def test_a_column_is_left_unguarded_only_if_guarding_would_change_nothing(cells):
     assert not _is_harmless(cells) or list(map(guard_text, cells)) == cells

@@ -225,6 +225,12 @@ def test_doubtful_cells_are_named(tmp_path, cells, options, message):
         column(tmp_path, cells, **options)
 
 
+@pytest.mark.parametrize("last, kind", [("2", "number"), (" 007 ", "text")])
+def test_a_column_may_be_blank_for_most_of_a_large_table(tmp_path, last, kind):
+    frame = table(tmp_path, "a,b\n1,1\n" + "1,\n" * 200_000 + f"1,{last}\n").frame()
+    assert frame.attrs["spelling"]["kinds"]["b"] == kind
+
+
 def test_a_later_file_is_read_as_the_first_was(tmp_path):
     first = table(tmp_path, "rooms;rent;day\n1;950,5;25/03/2024\n3+;1.200;01/02/2024\n1;7;\n")
     encoder = Encoder(frame := first.frame())

@@ -17,8 +17,9 @@ KINDS = ("number", "date", "vector", "text")
 # With this many different numbers for each different word, the words are slips, not categories.
 NUMBERS_PER_SLIP = 20
 NUMBERS_FOR_ONE_SLIP = 5  # where the word is in a single cell
-# Leading zeros, and more digits than a float keeps.
-_CODE = re.compile(r"^\s*'?(0\d+|\d{17,})\s*$", re.MULTILINE)
+# Leading zeros, and more digits than a float keeps. Spaces that could cross lines would take the
+# square of a run of blank cells.
+_CODE = re.compile(r"\n[^\S\n]*+'?(0\d++|\d{17,}+)[^\S\n]*+\n")
 
 
 def typed_frame(
@@ -90,7 +91,7 @@ def _may_be_numbers(cells: Column) -> bool:
     sample = cells[:: 1 + len(cells) // SAMPLE_ROWS]
     if 2 * len(scan_numbers(sample).bad) > len(sample):
         return False
-    return not _CODE.search("\n".join(cell for cell in cells if isinstance(cell, str)))
+    return not _CODE.search("\n".join(["", *[c for c in cells if isinstance(c, str)], ""]))
 
 
 def _as_dates(grid: Grid, position: int, kind: str | None) -> dict[bool, np.ndarray]:
