@@ -3,6 +3,7 @@
 Each case prints both times and the speed-up.
 """
 
+import os
 from functools import lru_cache
 
 import numpy as np
@@ -57,6 +58,17 @@ def test_headline(race, case, instructions):
         race(pool(*case[:3]), case[3])
     finally:
         screen.use_instruction_set(screen.instruction_sets()[0])
+
+
+@pytest.mark.parametrize("n_columns", [384, 1536, 3072])
+def test_embedding_widths(race, n_columns):
+    race(pool("clustered", 3 * 10**8 // n_columns, n_columns), 1000)
+
+
+@pytest.mark.parametrize("path", os.environ.get("FASTAL_POOLS", "").split())
+def test_own_pools(race, path):
+    """FASTAL_POOLS lists .npy files of float32 rows."""
+    race(np.load(path), 1000)
 
 
 @pytest.mark.parametrize("n_rows", [100, 10**4, 10**5, 10**6, 10**7])

@@ -17,7 +17,7 @@ from .driver import Selection, greedy
 from .kernels import make_kernel
 from .metrics.base import Imprecise, Metric
 from .metrics.kernel import KernelMetric
-from .metrics.linear import TallMetric, WideMetric
+from .metrics.linear import ROUND_VALUES, TallMetric, WideMetric
 from .progress import Bar, Progress
 
 Result = TypeVar("Result")
@@ -26,6 +26,8 @@ THIN = 0.02
 """Below this share of stored values, sparse products with the picks beat the screen."""
 NARROW, NARROW_THIN, ROWS_PER_COLUMN = 512, 128, 100
 """With so few columns, and so many rows for each, a d × d factor costs little beside the pool."""
+COLUMNS_PER_PICK = 4
+"""A row takes d²/2 products with a factor, and 2d for each pick without one."""
 MAX_TALL_WIDTH = 16384
 """The widest factor, which takes 2 GB."""
 
@@ -157,13 +159,14 @@ def with_linear_metric(
     width = affine.n_features(pool.n_columns)
     total = min(n_picks, pool.n_rows) + (0 if known is None else known.shape[0])
     narrow = NARROW_THIN if pool.density < THIN else NARROW
-    is_narrow = width <= narrow and pool.n_rows >= ROWS_PER_COLUMN * width
-    is_narrow &= n_picks > 0 or 4 * total >= width  # scoring alone costs d²/2, or 2d a known row
-    if not is_narrow and (total < width or width > MAX_TALL_WIDTH):
-        # Each form is quicker than the next, but keeps fewer digits of badly scaled columns.
-        if pool.density < THIN:
-            with suppress(Imprecise):
-                return run(started(KernelMetric(affine, ridge), known))
+    is_narrow = n_picks > 0 and width <= narrow and pool.n_rows >= ROWS_PER_COLUMN * width
+    is_short = (total < width and not is_narrow) or width > MAX_TALL_WIDTH
+    # Each form keeps more digits of badly scaled columns than the one before.
+    if is_short and pool.density < THIN:
+        with suppress(Imprecise):
+            return run(started(KernelMetric(affine, ridge), known))
+    is_few = COLUMNS_PER_PICK * total < width or 2 * total * width <= ROUND_VALUES
+    if is_short and (is_few or width > MAX_TALL_WIDTH):
         try:
             return run(started(WideMetric(width, ridge, affine), known))
         except Imprecise:

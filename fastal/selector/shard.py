@@ -115,7 +115,8 @@ class Shard:
         if self.screen and isinstance(metric, TallMetric):
             self.screen.rescore(chosen, metric.factor)
         elif len(chosen):
-            self.bounds[chosen] = self.pool.subset(chosen).apply(metric.scores, metric.width)
+            # Chunks of a quarter of the usual size let threads share even one shortlist.
+            self.bounds[chosen] = self.pool.subset(chosen).apply(metric.scores, 4 * metric.width)
 
 
 def _cache_bytes(pool: LocalPool, n_total: int, n_picks: int) -> int:

@@ -73,7 +73,7 @@ class LinearMetric(Metric):
 
 
 class TallMetric(LinearMetric):
-    """Keeps a d × d triangular factor: the form for more picks than columns."""
+    """Keeps a d × d triangular factor: the form for many picks."""
 
     def __init__(self, width: int, ridge: float, affine: Affine) -> None:
         super().__init__(width, ridge, affine)
@@ -151,7 +151,7 @@ class TallMetric(LinearMetric):
 
 
 class WideMetric(LinearMetric):
-    """Keeps two vectors a pick and no d × d matrix: the form for fewer picks than columns."""
+    """Keeps two vectors a pick and no d × d matrix: the form for far fewer picks than columns."""
 
     def __init__(self, width: int, ridge: float, affine: Affine) -> None:
         super().__init__(width, ridge, affine)
