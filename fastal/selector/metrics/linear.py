@@ -17,6 +17,8 @@ FRESH_MARGIN = 3e-5
 """About the relative margin, for each column, of a bound that is computed from the factor."""
 COSTLY_WIDTH = 256
 """From about this width, to compute all bounds so costs more than a few rounds in float64."""
+CHEAP_WIDTH, STEEP_FALL = 64, 30
+"""Narrow rows do not wait for loose bounds: they start anew each time scores fall so many fold."""
 
 ROUND_VALUES = 2**17
 """The values in one round's updates, which then stay in cache."""
@@ -78,7 +80,7 @@ class TallMetric(LinearMetric):
     def __init__(self, width: int, ridge: float, affine: Affine) -> None:
         super().__init__(width, ridge, affine)
         self.factor = np.diag(np.full(width, ridge**-0.5))
-        self._shortlist = Tall()
+        self._shortlist, self._first_score = Tall(), 0.0  # of a pick in `updates`
         self._store, self._n_stored = self.updates, 0  # `updates` is a window on its last rows
 
     def __getstate__(self) -> dict[str, object]:
@@ -141,6 +143,10 @@ class TallMetric(LinearMetric):
         self.count, self._n_stored = self.count + len(picks), end + len(picks)
         # For a row that missed more than about half its width, the factor is the cheaper way.
         n_kept = min(n_kept + len(picks), self.width // 2 + 8)
+        if len(picks) and self.width <= CHEAP_WIDTH:
+            self._first_score = max(self._first_score, scores.item(0))
+            if self._first_score > STEEP_FALL * scores.item(-1):
+                n_kept, self._first_score = 0, 0.0
         self.updates = self._store[self._n_stored - n_kept : self._n_stored]
         return picks, scores
 
