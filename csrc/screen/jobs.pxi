@@ -143,7 +143,7 @@ cdef class Job:
 
 
 cdef class Helper:
-    """A thread that sleeps until it is called to a job. It lasts as long as the process."""
+    """A thread that waits until it is called to a job. It lasts as long as the process."""
     cdef PyThread_type_lock called, finished
     cdef void *job
     cdef int worker

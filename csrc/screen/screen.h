@@ -1,6 +1,6 @@
 /* Upper bounds on every row's score, kept current in 16-bit integer arithmetic.
  *
- * A row x is stored as step * q, where q is x * gain rounded to a vector of norm ROW_NORM.
+ * A row x is stored as step * q, where q is x * gain rounded within ROW_NORM and PEAK.
  * A direction u is stored likewise as u / gain. A panel holds directions in blocks of 16 and
  * knows how far rounding can move the norm of their products with any q, so that the bounds
  * it gives are proven ones. docs/screen.md derives the margin.

@@ -55,7 +55,7 @@ STEP double step_for(double squares, double fourths, double norm) {
 }
 
 STEP double lane_sum(Doubles values) {
-    typedef double Two __attribute__((vector_size(16), may_alias));
+    typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
     Two sum = ((Two *)&values)[0];
     UNROLL for (int k = 1; k < LANES / 4; k++) sum += ((Two *)&values)[k];
     return sum[0] + sum[1];

@@ -166,7 +166,8 @@ def with_linear_metric(
         with suppress(Imprecise):
             return run(started(KernelMetric(affine, ridge), known))
     is_few = COLUMNS_PER_PICK * total < width or 2 * total * width <= ROUND_VALUES
-    if is_short and (is_few or width > MAX_TALL_WIDTH):
+    is_factor_large = pool.n_rows < 2 * width or width > MAX_TALL_WIDTH  # beside float32 rows
+    if is_short and (is_few or is_factor_large):
         try:
             return run(started(WideMetric(width, ridge, affine), known))
         except Imprecise:

@@ -55,6 +55,12 @@ def test_the_learner_takes_under_half_the_pool_with_77_classes(rng):
     assert peak_bytes(one_round) < X.nbytes / 2
 
 
+def test_a_short_wide_pool_gets_no_square_matrix(rng):
+    X = rng.standard_normal((600, 2000), np.float32)
+    X[5:] *= 1e-3
+    assert peak_bytes(lambda: fastal.select(X, threshold=1)) < 2000 * 2000 * 8
+
+
 def test_a_wide_sparse_pool_is_not_made_dense(rng):
     X = sparse.random_array((50, 30_000), density=0.002, format="csr", random_state=rng)
     assert peak_bytes(lambda: fastal.select(X, 20)) < 50 * 30_000 * 8 / 4
