@@ -183,7 +183,7 @@ KERNEL void tighten(const Screen *screen, ptrdiff_t start, ptrdiff_t stop, float
         start = last;
     }
     /* A tile costs as much as its most outdated row, so a counting sort puts like with like. Rows
-     * that are up to date come first. Those that missed too many picks come last, for the factor. */
+     * that are up to date come first. Those that missed too many come last, for the factor. */
     enum { BINS = 128 };
     uint32_t *due = scratch->lists, *bins = due + SPAN_ROWS + TILE;
     uint32_t *sorted = bins + SPAN_ROWS + TILE, ends[BINS + 2] = {0};

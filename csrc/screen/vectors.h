@@ -47,9 +47,10 @@ STEP void round_block(const float *values, float factor, int16_t *out) {
 }
 
 /* The step that keeps a vector's codes within `norm` together and PEAK each, given the sums of its
- * squares and fourth powers. The latter is a bound on the largest value that costs one operation. */
+ * squares and fourth powers. The latter bounds the largest value, and costs one operation. */
 STEP double step_for(double squares, double fourths, double norm) {
-    const double by_norm = squares * (1 / norm / norm), by_peak = sqrt(fourths) * (1. / PEAK / PEAK);
+    const double by_norm = squares * (1 / norm / norm);
+    const double by_peak = sqrt(fourths) * (1. / PEAK / PEAK);
     const double step = sqrt(by_peak > by_norm ? by_peak : by_norm);
     return (step > 1e-30) & (step < 1e38) ? step : 1e-30;
 }
