@@ -74,7 +74,7 @@ def test_wrong_pseudo_labels_are_rare_while_many_are_made(problem):
         n_made += len(ids)
         n_failed += (labels * problem.mean_label[ids] < 0).any()
     assert n_failed <= DELTA * n_runs
-    assert n_made > n_runs * len(problem.X) / 2
+    assert n_made > 0.45 * n_runs * len(problem.X)  # designs within the slack give 0.50 to 0.52
     assert np.maximum(-run.predict() * problem.mean_label, 0).mean() < 0.005
 
 

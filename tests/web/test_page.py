@@ -1,5 +1,6 @@
 """The page, in Chromium."""
 
+import os
 import shutil
 import threading
 
@@ -63,7 +64,9 @@ def driver():
     ):
         options.add_argument(f"--{flag}")
     options.add_argument("--window-size=1200,800")
-    with webdriver.Chrome(options, webdriver.ChromeService(path)) as driver:
+    # The browser cannot start under the sanitizers that `make sanitize` preloads.
+    service = webdriver.ChromeService(path, env={**os.environ, "LD_PRELOAD": ""})
+    with webdriver.Chrome(options, service) as driver:
         yield driver
 
 
