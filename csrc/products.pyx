@@ -6,8 +6,9 @@ from cython cimport floating
 
 def add_products(left, right_by_column, floating[:, ::1] out):
     """Add the product of two CSR matrices, of `out`'s type, to `out`."""
-    cdef const floating[::1] values = np.ascontiguousarray(left.data)
-    cdef const floating[::1] others = np.ascontiguousarray(right_by_column.data)
+    kind = out.base.dtype  # a long double that equals a double, as on Windows, keeps its own name
+    cdef const floating[::1] values = np.ascontiguousarray(left.data).view(kind)
+    cdef const floating[::1] others = np.ascontiguousarray(right_by_column.data).view(kind)
     cdef const Py_ssize_t[::1] starts = left.indptr.astype("p"), columns = left.indices.astype("p")
     cdef const Py_ssize_t[::1] firsts = right_by_column.indptr.astype("p")
     cdef const Py_ssize_t[::1] places = right_by_column.indices.astype("p")
