@@ -19,7 +19,8 @@ def inner(left: Rows, right: Rows) -> np.ndarray:
     kind = np.float32 if left.dtype == right.dtype == np.float32 else np.float64
     out = np.zeros((left.shape[0], right.shape[0]), kind)
     assert left.shape[1] == right.shape[1]
-    add_products(*(side.tocsr().astype(kind, copy=False) for side in (left, right.T)), out)
+    left, by_column = (side.tocsr().astype(kind, copy=False) for side in (left, right.T))
+    add_products(left, by_column, out)
     return out
 
 
