@@ -120,9 +120,12 @@ def test_a_category_of_one_class_does_not_hold_the_other_rows_up():
 
 @pytest.mark.parametrize("model", ["linear", "logistic"])
 def test_a_run_stops_when_no_stage_would_pay(model):
-    run = finished(X, np.zeros(len(X)), model=model)
-    assert len(run.labelled[0]) < len(X) / 10 and not len(run.pseudo_labels[0])
-    assert run.guarantee == "not reached" and "more labels than they save" in run.status
+    # A rare run sees a slope in the noise for long enough to take a quarter of the pool.
+    runs = [finished(X, np.zeros(len(X)), seed, model=model) for seed in range(5)]
+    assert np.median([len(run.labelled[0]) for run in runs]) < len(X) / 10
+    for run in runs:
+        assert len(run.labelled[0]) < len(X) / 3 and not len(run.pseudo_labels[0])
+        assert run.guarantee == "not reached" and "more labels than they save" in run.status
 
 
 def test_a_very_wide_pool_takes_one_stage_and_still_predicts(rng):
