@@ -1,21 +1,17 @@
 """The model and the policy on one pool: all of the numerical work that a learner asks for."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import FastalError
 from ..pools import Pool, Rows
-from ..pools.algebra import evenly
-from ..threads import serial_blas
 from .model.fitting import N_LANDMARKS, Training, fit_predictor
 from .model.hints import Hints
 from .model.predictor import Predictor
 from .model.scaling import fit_scaling, sample_rows
-from .model.screen import fit_screen
 from .model.unlabelled import Sample
 from .policy.classes import for_classes
 from .policy.policy import Policy
@@ -31,14 +27,10 @@ ROUND_WORK = 1e10
 NUMBER_KNEE = 10.0
 """Columns are bent less for predicting numbers, which often follow them in a straight line."""
 
-LEAST_SCREENED, MOST_SCREENED_FEATURES, N_SCREEN_LABELS = 100_000, 1024, 20_000
-"""A screen repays its fit on so many rows of up to so many columns. It is tried on those labels."""
-
 
 class _Fitted(NamedTuple):
     training: Training
     model: Predictor
-    is_final: bool
 
 
 class Trainer:
@@ -54,9 +46,9 @@ class Trainer:
 
     def fit(self, training: Training) -> Predictor:
         """Fit a model, unless the last one was fitted to this very object."""
-        last = self._fitted(training)
-        if not last.is_final:
-            last = self._last = _Fitted(training, self._screened(last.model, training), True)
+        last = self._last
+        if last is None or last.training is not training:
+            last = self._last = _Fitted(training, self._fit(training, N_LANDMARKS))
         return last.model
 
     def apply(
@@ -91,10 +83,8 @@ class Trainer:
         task, (labelled, targets, _), model = self.task, training, None
         if not isinstance(task, Find) and (targets != targets[:1]).any():
             n_landmarks = int((ROUND_WORK / len(labelled)) ** 0.5)
-            if n_landmarks < N_LANDMARKS and not is_fitted:
-                model = self._fit(training, n_landmarks)
-            else:  # with no screen, so that picks do not depend on whether `fit` came first
-                model = replace(self._fitted(training).model, screen=None)
+            is_quick = n_landmarks < N_LANDMARKS and not is_fitted
+            model = self._fit(training, n_landmarks) if is_quick else self.fit(training)
         policy = Policy(self.pool, (model or self._sample_for(labelled)).scaling, self.n_threads)
         if isinstance(task, Find):
             return seek(policy, task.target, training, self.hints, n, free, pending, rng)
@@ -106,37 +96,12 @@ class Trainer:
             return for_classes(policy, model, training, self.hints, n, free, pending, rng)
         return for_tags(policy, model, n, free, labelled, pending, rng)
 
-    def _fitted(self, training: Training) -> _Fitted:
-        last = self._last
-        if last is None or last.training is not training:
-            last = self._last = _Fitted(training, self._fit(training, N_LANDMARKS), False)
-        return last
-
     def _fit(self, training: Training, n_landmarks: int) -> Predictor:
         sample = self._sample_for(training.rows)
         rows = sample.scaling.transform(self.pool.take(training.rows))
         return fit_predictor(
             self.task, training, rows, sample, self.hints, self.n_threads, n_landmarks
         )
-
-    @serial_blas
-    def _screened(self, model: Predictor, training: Training) -> Predictor:
-        """Give a classifier for a large pool a screen, if one can stand in for it."""
-        is_worth_it = (
-            self.pool.n_rows >= LEAST_SCREENED and model.n_features <= MOST_SCREENED_FEATURES
-        )
-        if not is_worth_it or not isinstance(self.task, Classification):
-            return model
-        sampled = self._sample.positions
-        labelled = training.rows[evenly(len(training.rows), N_SCREEN_LABELS)]
-        positions, hinted = np.r_[sampled, labelled], None
-        rows = model.scaling.transform(self.pool.take(positions))
-        mapped, scores = model.metric.transform(rows), model.decision_function(rows)
-        if self.hints is not None and model.hint_weight:
-            evidence = self.hints.subset(positions).matched(model.classes).evidence()
-            hinted = model.hint_weight * evidence
-        outputs = partial(self.task.outputs, variances=None, calibration=model.calibration)
-        return replace(model, screen=fit_screen(mapped, scores, hinted, outputs, len(sampled)))
 
     @cached_property
     def _sample(self) -> Sample:

@@ -3,6 +3,5 @@
 `scaling` puts any pool's columns on one scale. `fitting` fits each member to the task's
 regressands: kernel ridge, a forest, logistic regression and the user's hints. `blend` weighs them
 by how well they predict labels that they did not see. While labels are few, `unlabelled` adds what
-the pool's shape shows. The result is a `Predictor`, which is plain arrays and holds no pool; on a
-large pool its `screen` answers for the clear rows.
+the pool's shape shows. The result is a `Predictor`, which is plain arrays and holds no pool.
 """

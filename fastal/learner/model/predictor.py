@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from .hints import Hints
 from .kernel_ridge import Posterior, kernel
 from .metric import Metric
 from .scaling import Scaling
-from .screen import Screen
 
 KERNEL_VALUES = 2**19
 """So many kernel values are held at once, which keeps them in the processor's cache."""
@@ -26,7 +24,7 @@ KERNEL_WORK, FOREST_WORK = 30, 150_000
 """The multiplications that take as long as a kernel value's division, and as a row's trees."""
 
 N_HELD = 128
-"""About so many values a row are held besides its columns and scores, as by a screen."""
+"""About so many values a row are held besides its columns and scores."""
 
 MOST_HINTED_SCORES = 2**22
 """Hints are added on the client, to so many scores at a time."""
@@ -36,9 +34,8 @@ MOST_HINTED_SCORES = 2**22
 class Predictor:
     """Scores rows by kernel values at ``landmarks``, plus any linear model, forest and hints.
 
-    Any ``screen`` stands in for them on rows whose class is clear. The task turns scores into
-    outputs. ``held_out`` has outputs for the training rows, each from models that did not see its
-    label. It is not saved.
+    The task turns scores into outputs. ``held_out`` has outputs for the training rows, each from
+    models that did not see its label. It is not saved.
     """
 
     task: Task
@@ -52,7 +49,6 @@ class Predictor:
     hint_weight: float
     posterior: Posterior | None
     calibration: np.ndarray
-    screen: Screen | None = None
     held_out: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
 
     @property
@@ -62,7 +58,7 @@ class Predictor:
 
     @property
     def work(self) -> int:
-        """About how many multiplications it takes to score a row without the screen."""
+        """About how many multiplications it takes to score a row."""
         n_stored = self.landmarks.size // len(self.weights)
         per_landmark = n_stored + self.weights.shape[1] + KERNEL_WORK
         return len(self.weights) * per_landmark + (FOREST_WORK if self.forest else 0)
@@ -74,14 +70,6 @@ class Predictor:
     def decision_function(self, scaled: Rows) -> np.ndarray:
         """Estimate the regressands of scaled rows."""
         mapped = self.metric.transform(scaled)
-        if self.screen is None:
-            return self._exact_scores(scaled, mapped)
-        scores = self.screen.decision_function(mapped)
-        unsettled = self.screen.unsettled(scores)
-        scores[unsettled] = self._exact_scores(scaled[unsettled], mapped[unsettled])
-        return scores
-
-    def _exact_scores(self, scaled: Rows, mapped: Rows) -> np.ndarray:
         scores = np.empty((mapped.shape[0], self.weights.shape[1]), np.float32)
         step = KERNEL_VALUES // len(self.weights) + 1
         for start in range(0, len(scores), step):
@@ -111,15 +99,14 @@ class Predictor:
             return pool.apply(lambda rows: function(light.outputs(rows)), n_values)
         hints, results = hints.matched(self.classes), []
         n_blocks = pool.n_rows * len(self.classes) // MOST_HINTED_SCORES + 1
-        exact = partial(_scores, replace(light, screen=None))
-        rough = partial(_rough_scores, light) if self.screen else exact
         for block in np.array_split(np.arange(pool.n_rows), n_blocks):
-            hinted = self.hint_weight * hints.subset(block).evidence()
-            scores = pool.subset(block).apply(rough, n_values) + hinted
-            if self.screen and len(close := self.screen.unsettled(scores)):
-                scores[close] = pool.subset(block[close]).apply(exact, n_values) + hinted[close]
+            scores = pool.subset(block).apply(light._scores, n_values)
+            scores += self.hint_weight * hints.subset(block).evidence()
             results.append(function(self._outputs(scores, None)))
         return np.concatenate(results)
+
+    def _scores(self, rows: Rows) -> np.ndarray:
+        return self.decision_function(self.scaling.transform(rows))
 
     def _outputs(self, scores: np.ndarray, variances: np.ndarray | None) -> np.ndarray:
         outputs = self.task.outputs(scores, variances, self.calibration)
@@ -139,8 +126,8 @@ class Predictor:
         }
         if self.slopes is not None:
             arrays["slopes"] = self.slopes
-        for part in (self.forest, self.screen):
-            arrays |= part.to_arrays() if part else {}
+        if self.forest is not None:
+            arrays |= self.forest.to_arrays()
         if self.posterior is not None:
             arrays |= _rows_to_arrays("anchors", self.posterior.anchors)
             arrays |= {"factor": self.posterior.factor, "noise": np.asarray(self.posterior.noise)}
@@ -150,16 +137,14 @@ class Predictor:
     def from_arrays(cls, arrays: Arrays, task: Task, classes: list[Any]) -> "Predictor":
         """Rebuild a model, or raise `FastalError` if the arrays are not those of a sound one."""
         scaling = Scaling.from_arrays(arrays)
-        slopes = forest = posterior = screen = None
+        slopes = forest = posterior = None
         n_features, n_outputs = len(scaling.scale), len(classes) or int(task.needs_variances)
         landmarks = _rows_from_arrays(arrays, "landmarks", scaling)
         if "slopes" in arrays:
             slopes = checked(arrays, "slopes", np.float32, n_features + 1, n_outputs)
         if "forest.roots" in arrays:
             forest = Forest.from_arrays(arrays, n_features, n_outputs)
-        if "screen.bar" in arrays:
-            screen = Screen.from_arrays(arrays, n_features, n_outputs)
-        needs_dense = forest or screen or "metric" in arrays
+        needs_dense = forest or "metric" in arrays
         require(not (scaling.is_sparse and needs_dense), "scaling.is_sparse")
         if task.needs_variances:
             anchors = _rows_from_arrays(arrays, "anchors", scaling)
@@ -179,7 +164,6 @@ class Predictor:
             float(checked(arrays, "hint_weight", float)),
             posterior,
             np.asarray(arrays["calibration"]),
-            screen,
         )
         try:  # only the task knows what its calibration must be like
             with np.errstate(all="ignore"):
@@ -188,16 +172,6 @@ class Predictor:
             raise FastalError(f"the model is damaged: {error}") from None
         require(outputs.shape == (1, n_outputs + task.needs_variances), "calibration")
         return predictor
-
-
-def _scores(predictor: Predictor, rows: Rows) -> np.ndarray:
-    return predictor.decision_function(predictor.scaling.transform(rows))
-
-
-def _rough_scores(predictor: Predictor, rows: Rows) -> np.ndarray:
-    assert predictor.screen
-    mapped = predictor.metric.transform(predictor.scaling.transform(rows))
-    return predictor.screen.decision_function(mapped)
 
 
 def _rows_to_arrays(name: str, rows: Rows) -> dict[str, np.ndarray]:

@@ -1,5 +1,4 @@
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ import fastal
 from fastal import FastalError
 from fastal.learner import trainer
 from fastal.learner.model import fitting
-from fastal.learner.model.hints import Hints
 from fastal.learner.model.kernel_ridge import Posterior
 from fastal.learner.model.predictor import Predictor
 from fastal.learner.tasks import Classification, MultiLabel, Regression
@@ -27,7 +25,7 @@ def fitted(X, targets, task=None, n_labels=120):
 
 
 def model_of(kind, rng):
-    X, y = blobs(rng, 100_000 if kind == "screened" else 400, 3, 70 if kind == "embedding" else 4)
+    X, y = blobs(rng, 400, 3, 70 if kind == "embedding" else 4)
     if kind == "embedding":
         X /= np.linalg.norm(X, axis=1, keepdims=True)
     elif kind == "sparse":
@@ -36,17 +34,16 @@ def model_of(kind, rng):
     return X[:400], fitted(X, *tasks.get(kind, (y,)))
 
 
-@pytest.mark.parametrize("kind", ["table", "embedding", "sparse", "screened", "numbers", "tags"])
+@pytest.mark.parametrize("kind", ["table", "embedding", "sparse", "numbers", "tags"])
 def test_its_arrays_predict_exactly_as_it_does(kind, rng, tmp_path):
     X, model = model_of(kind, rng)
-    assert (model.screen is not None) == (kind == "screened")
     np.savez(tmp_path / "model.npz", **model.to_arrays())
     with np.load(tmp_path / "model.npz", allow_pickle=False) as arrays:
         loaded = Predictor.from_arrays(dict(arrays), model.task, model.classes)
     np.testing.assert_array_equal(loaded.outputs(X), model.outputs(X))
 
 
-@pytest.mark.parametrize("kind", ["sparse", "screened", "numbers"])
+@pytest.mark.parametrize("kind", ["sparse", "table", "numbers"])
 def test_damaged_arrays_are_refused(kind, rng):
     _, model = model_of(kind, rng)
     arrays = model.to_arrays()
@@ -84,33 +81,15 @@ def test_probabilities_match_error_rates(rng):
         assert expected[part].mean() == pytest.approx(is_wrong[part].mean(), abs=0.05)
 
 
-@pytest.mark.parametrize("n_rare", [0, 8])
-def test_a_screen_keeps_the_accuracy_and_never_hides_a_small_class(n_rare, rng):
+def test_a_large_pool_keeps_a_small_group_that_people_have_labelled(rng, tmp_path):
     X = rng.standard_normal((100_000, 6), np.float32)
-    y = (X[:, 0] > X[:, 1] ** 2 - 1).astype(int)
-    X[:n_rare, 2:4], y[:n_rare] = 3 + 0.1 * X[:n_rare, 2:4], 2
-    screened, whole = (fitted(rows, y, n_labels=400) for rows in (X, X[:99_999]))
-    assert n_rare or (screened.screen is not None and whole.screen is None)
-    guesses = [model.outputs(X[:9000]).argmax(axis=1) for model in (screened, whole)]
-    assert (guesses[0][:n_rare] == 2).all()
-    assert np.mean(guesses[0] != y[:9000]) < np.mean(guesses[1] != y[:9000]) + 0.003
-
-
-def test_a_screen_heeds_hints(rng):
-    X = rng.standard_normal((100_000, 6), np.float32)
-    y = (X[:, 0] + 0.5 * rng.standard_normal(len(X)) > X[:, 1] ** 2 - 1).astype(np.int16)
-    hints = Hints.read(np.where(rng.random(len(X)) < 0.9, y, 1 - y), len(X))
-    model = Trainer(as_pool(X), Classification(), 1, hints).fit(
-        Training(np.arange(1200), y[:1200], [0, 1])
-    )
-    assert model.screen is not None
-    whole, decide = replace(model, screen=None), model.task.decide
-    rows, own = as_pool(X[:20_000]), hints.subset(slice(20_000))
-    screened, exact, unhinted = (
-        np.mean(chosen.apply(rows, decide, given) != y[:20_000])
-        for chosen, given in [(model, own), (whole, own), (whole, None)]
-    )
-    assert screened < exact + 0.003 < 0.7 * unhinted
+    y = (X[:, 0] > 0).astype(int)
+    X[:100], y[:100] = [1.5, 0, 1, 0, 0, 0] + 0.05 * X[:100], 0
+    learner, told = fastal.Learner(X), np.r_[:40, 100:700]
+    learner.tell(told, y[told])
+    learner.export(tmp_path / "model.npz")
+    assert not learner.predict()[:100].any()
+    assert not fastal.load_model(tmp_path / "model.npz").predict(X[:100]).any()
 
 
 def test_numbers_need_no_variances(rng, monkeypatch):
