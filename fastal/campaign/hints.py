@@ -10,8 +10,10 @@ import numpy as np
 from .. import files
 from ..errors import FastalError
 from ..files.classes import class_key
+from ..learner.model.hint_names import class_places
 
 _CHANCE = re.compile(r"0\.\d+")
+_CHANCES = re.compile(r"""\[\s*[-\d.]|\{(?!.*:\s*["'])""")  # not [refund] or {"label": "refund"}
 _WHOLE = re.compile(r"^(-?\d+)\.0$")
 
 
@@ -28,10 +30,11 @@ def column_hints(
     class_of = {class_key(str(name)): name for name in classes}
     cells = [cell.strip() for cell in table.cells(names[0])]
     keys = {cell: class_key(cell) for cell in dict.fromkeys(cells) if cell}
-    opening = next(iter(keys), "")[:1]
+    first = next(iter(keys), "")
+    opening = first[0] if _CHANCES.match(first) else ""
     if len(names) > 1 or any(map(_CHANCE.fullmatch, set(keys.values()) - class_of.keys())):
         return _by_class(table, names, class_of)
-    if opening not in ("[", "{"):
+    if not opening:
         # pandas saves the class 1 as 1.0 in a column with blanks.
         label_of = {cell: class_of.get(key, _WHOLE.sub(r"\1", cell)) for cell, key in keys.items()}
         return list(map(label_of.get, cells))
@@ -76,7 +79,7 @@ def check_hints(hints: Any, classes: Sequence[Any]) -> None:
     if isinstance(hints, np.ndarray) or not classes:
         return
     names = [str(name) for name in dict.fromkeys(hints) if name is not None]
-    if not {name.casefold() for name in names} & {str(name).casefold() for name in classes}:
+    if max(class_places(tuple(names), tuple(classes)), default=-1) < 0:
         raise FastalError(
             f"No hint names a class. The hints name {files.listing(names, 5) or 'nothing'}, and "
             f"the classes are {files.listing(classes, 5)}."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import files
-from .notes import note
+from ..notes import note
 
 if TYPE_CHECKING:
     from ..features import Encoder

@@ -12,7 +12,7 @@ import fastal
 from .. import files
 from ..errors import FastalError
 from ..history.ledger import LABELLED
-from .notes import note
+from ..notes import note
 from .poolfile import PoolFile
 from .raw import RawData
 from .record import Record

@@ -10,8 +10,8 @@ from typing import Any
 from .. import features, files
 from ..errors import FastalError
 from ..history.storage import Store
+from ..notes import note
 from .intake import Intake
-from .notes import note
 
 MOST_DESCRIBED = 40  # columns: more than these fill a screen
 

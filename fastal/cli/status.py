@@ -62,6 +62,8 @@ def status_lines(path: Path, summary: Summary) -> Iterator[str]:
     yield ""
     if "status" in summary:
         yield wrapped(summary["status"])
+    if summary.get("hint_note"):
+        yield wrapped(summary["hint_note"])
     yield f"Next: {next_step(path, summary)}"
 
 

@@ -1,9 +1,10 @@
 """One class for each kind of column: what it learns from a table, and how it encodes cells."""
 
+import hmac
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -52,6 +53,17 @@ class Column:
         """Encode some cells as a matrix."""
         raise NotImplementedError
 
+    def concealed(self, salt: str) -> Self:
+        """Give a column that encodes the same, and holds no cell's text."""
+        return self
+
+
+def _hashed(text: str, salt: str) -> str:
+    """Give a text's salted hash, or with no salt the text itself."""
+    if not salt:
+        return text
+    return hmac.digest(salt.encode(), text.encode(errors="surrogatepass"), "sha256")[:16].hex()
+
 
 def refuse_unread(name: str, unread: dict[str, int], first_row: int, expected: str) -> None:
     """Name the first cell of a column that could not be read, if there is one."""
@@ -73,6 +85,7 @@ class Number(Column):
     mean: float
     scale: float
     as_missing: list[str]  # words, such as "unknown", that stand among the numbers
+    salt: str = ""  # if there is one, those words are hashed with it
 
     @classmethod
     def fit(cls, name: str, values: np.ndarray) -> Self:
@@ -100,10 +113,19 @@ class Number(Column):
 
     def transform(self, values: np.ndarray, job: Job) -> np.ndarray:
         numbers, unread = numbers_of(values)
-        for word in self.as_missing:
-            unread.pop(word, None)
+        known = set(self.as_missing)
+        unread = {
+            word: row for word, row in unread.items() if _hashed(word, self.salt) not in known
+        }
         refuse_unread(self.name, unread, job.first_row, "a number")
         return self.standardised(numbers)
+
+    def concealed(self, salt: str) -> Self:
+        if self.salt or not self.as_missing:
+            return self
+        words = [_hashed(word, salt) for word in self.as_missing]
+        description = self.description.partition(", counting ")[0]
+        return replace(self, description=description, as_missing=words, salt=salt)
 
     def standardised(self, numbers: np.ndarray) -> np.ndarray:
         """Encode floats, of which NaN is missing."""
@@ -154,6 +176,7 @@ class Category(Column):
 
     kind = "category"
     values: list[str]
+    salt: str = ""  # if there is one, the values are hashed with it
 
     @classmethod
     def fit(cls, name: str, values: np.ndarray) -> Self:
@@ -172,16 +195,23 @@ class Category(Column):
     def transform(self, values: np.ndarray, job: Job) -> np.ndarray:
         codes, distinct = factorize(values)
         n_values, places = len(self.values), {value: i for i, value in enumerate(self.values)}
-        if set(places) <= {"", *YES, *NO}:
-            for words in YES, NO:
+        blank, yes, no = ({_hashed(word, self.salt) for word in own} for own in ([""], YES, NO))
+        if set(places) <= blank | yes | no:
+            for words in yes, no:
                 if len(known := words & places.keys()) == 1:
                     places |= dict.fromkeys(words, places[known.pop()])
-        codes = np.array([places.get(category_of(cell), n_values) for cell in distinct])[codes]
+        keys = (_hashed(category_of(cell), self.salt) for cell in distinct)
+        codes = np.array([places.get(key, n_values) for key in keys])[codes]
         if self.n_features <= n_values:
             job.counts["with a value that the first table lacked"] += int((codes == n_values).sum())
         if n_values == 2:
             return np.array([[0], [1], [0.5]], np.float32)[codes]
         return np.eye(n_values + 1, self.n_features, dtype=np.float32)[codes]
+
+    def concealed(self, salt: str) -> Self:
+        if self.salt:
+            return self
+        return replace(self, values=[_hashed(value, salt) for value in self.values], salt=salt)
 
 
 @dataclass(frozen=True)

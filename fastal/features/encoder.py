@@ -1,8 +1,10 @@
 """The encoder: a table's fitted columns, side by side."""
 
 import os
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -232,6 +234,12 @@ class Encoder:
         moved: dict[str, Any] = {"model": files.name}
         pairs = zip(self.columns, same, strict=True)
         self.columns = [replace(c, **moved) if is_same else c for c, is_same in pairs]
+
+    def concealed(self) -> Self:
+        """Give an encoder that makes the same rows, and holds categories only as salted hashes."""
+        twin, salt = copy(self), secrets.token_hex(16)
+        twin.columns = [column.concealed(salt) for column in self.columns]
+        return twin
 
     def to_dict(self) -> dict[str, Any]:
         """Give all that `from_dict` needs, as JSON values."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import FastalError
 from .events import Event
-from .values import as_list, is_missing
+from .values import as_list, check_text, is_missing
 
 UNNAMED = -1
 
@@ -102,6 +102,7 @@ def check_name(by: Any) -> str | None:
     (by,) = as_list([by], "by")
     if not (isinstance(by, str) or type(by) is int or is_missing(by) is True):
         raise FastalError(f"by must be a labeller's name, not {by!r}")
+    check_text([by], "the name")
     return None if is_missing(by) else str(by).strip() or None
 
 

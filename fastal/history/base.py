@@ -6,15 +6,16 @@ import numpy as np
 
 from ..errors import FastalError
 from ..pools import Pool, as_pool, join
-from ..pools.containers import check_names, column_names
+from ..pools.containers import check_names, column_names, library_of
 from ..pools.survey import check_finite, fingerprint
 from .answers import labeller_places
 from .events import Event, new_event
+from .ids import aligned
 from .ledger import FREE, LABELLED, PENDING, SKIPPED
 from .locks import locked
 from .saving import Resumable
 from .telling import tell_event
-from .values import as_array
+from .values import as_array, check_text
 
 
 def matching_pool(
@@ -77,7 +78,8 @@ class BaseLearner(Resumable):
         ----------
         ids : array-like
         labels : array-like
-            One label for each id.
+            One label for each id. A pandas Series or frame whose index holds the ids is matched
+            to them by that.
         new_classes : bool, default False
             Let a label outside the declared ``classes`` join them.
         by : str or array-like of str, optional
@@ -86,6 +88,9 @@ class BaseLearner(Resumable):
         if isinstance(ids, set | frozenset) or isinstance(labels, set | frozenset):
             raise FastalError("ids and labels are paired by their order, which a set lacks")
         rows = self._ids.positions(ids)
+        ids = ids if "pandas" in library_of(ids) else self._ids.of(rows)
+        labels, by = aligned(labels, ids, "labels"), aligned(by, ids, "by")
+        self._ids.check_index(labels, rows)
         codes, new = self._ledger.encode(labels, new_classes)
         if len(rows) != len(codes):
             raise FastalError(f"there are {len(codes)} labels for {len(rows)} ids")
@@ -141,6 +146,7 @@ class BaseLearner(Resumable):
         A label that is told later under the old name counts for the new one.
         """
         old, new = self._offered(old), self._ledger.check_class(new)
+        check_text([new], "the class")
         if old != new:
             self._check_two_are_left(new in self._ledger.classes)
             self._record(new_event("rename_class", name=old, to=new))

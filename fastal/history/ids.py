@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import FastalError
 from ..pools.containers import library_of
-from .values import appended, as_array, as_list
+from .values import appended, as_array, as_list, check_text
 
 
 def row_ids(X: Any, ids: Any) -> Any:
@@ -15,7 +15,38 @@ def row_ids(X: Any, ids: Any) -> Any:
     if ids is None and "pandas" in library_of(X):
         is_counted = type(X.index).__name__ == "RangeIndex" and X.index.start == 0
         return None if is_counted and X.index.step == 1 else X.index
-    return ids
+    return aligned(ids, X.index, "ids") if "pandas" in library_of(X) else ids
+
+
+def aligned(values: Any, ids: Any, name: str) -> Any:
+    """Put a pandas Series or frame in the order of ``ids``, if its index holds those ids.
+
+    Anything else is paired with them by position, and comes back as it is. If ``ids`` is itself
+    a Series, its index comes first, as between two columns of a frame.
+    """
+    index = getattr(values, "index", None) if "pandas" in library_of(values) else None
+    if index is None or len(index) != len(ids):
+        return values
+    import pandas as pd
+
+    is_column = isinstance(ids, pd.Series)
+    for keys in (ids.index, pd.Index(ids)) if is_column else [pd.Index(ids, tupleize_cols=False)]:
+        if index.equals(keys):
+            return values
+        if not index.is_unique or index.nlevels > 1:
+            continue
+        places = index.get_indexer(keys)
+        if places.min() < 0 or not keys.is_unique:
+            continue
+        # An index that counts from 0 may only number the values, and ids that do may be positions.
+        if any(one.equals(pd.RangeIndex(len(one))) for one in (index, keys)):
+            raise FastalError(
+                f"the index of {name} has the rows' ids in another order, so it is unclear which "
+                f"goes with which. To pair them by that index, pass {name}.loc[ids].to_numpy(); "
+                f"by position, pass {name}.to_numpy()"
+            )
+        return values.iloc[places]
+    return values
 
 
 class Ids:
@@ -56,6 +87,7 @@ class Ids:
         self.n_rows += n_rows
 
     def _name(self, values: list[Any], places: range) -> None:
+        check_text(values, "the id")
         try:
             new = dict(zip(values, places, strict=True))
         except TypeError as error:
@@ -82,6 +114,19 @@ class Ids:
     def of(self, positions: np.ndarray) -> np.ndarray:
         """Name the rows at ``positions``."""
         return positions.copy() if self.values is None else self.values[positions]
+
+    def check_index(self, labels: Any, rows: np.ndarray) -> None:
+        """Refuse a pandas Series or frame that is indexed by the text ids of other rows."""
+        if "pandas" not in library_of(labels) or self.values is None:
+            return
+        names = as_list(getattr(labels, "index", ()), "the index")
+        if all(type(name) is str and name in self._positions for name in names):
+            for name, row in zip(names, rows.tolist(), strict=False):
+                if self._positions[name] != row:
+                    raise FastalError(
+                        f"the label for id {self.name(row)} has the index {name!r}, which is "
+                        "another row's id"
+                    )
 
     def name(self, position: int) -> str:
         """Quote one row's id, for a message."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import FastalError
-from .values import as_array, as_list, in_order, is_missing
+from .values import as_array, as_list, check_text, in_order, is_missing
 
 MAX_CLASSES = 2000
 MAX_FRACTIONS = 20
@@ -64,7 +64,7 @@ class LabelEncoder:
         self.declared: list[Any] | None = None
         self._code_of: dict[Any, int] = {}
         self._known: dict[Any, None] = {}  # the classes that are not retired, as an ordered set
-        self._retired: dict[Any, Any] = {}  # each earlier class's successor, or None
+        self.retired: dict[Any, Any] = {}  # each earlier class's successor, or None
         self._moved: dict[int, int] = {}  # each merged code's successor, or -1 if it was dropped
         if classes is not None:
             classes = as_list(classes, "classes")
@@ -80,7 +80,7 @@ class LabelEncoder:
 
     def current(self, name: Any) -> Any:
         """Give what a class has become through renames and merges, or None if it was dropped."""
-        return self._retired.get(name, name)
+        return self.retired.get(name, name)
 
     def current_codes(self, codes: np.ndarray) -> np.ndarray:
         """Give the codes that earlier ones have become through merges, or -1 through drops."""
@@ -112,11 +112,10 @@ class LabelEncoder:
         codes: dict[Any, int] = {}
         new: dict[Any, int] = {}
         for given in _distinct(labels):
-            label = self._rebuilt(given, self._successor) if self._retired else given
+            label = self._rebuilt(given, self._successor) if self.retired else given
             code = self.code(label)
             codes[given] = code if code >= 0 else new.setdefault(label, len(self.labels) + len(new))
-        named = dict.fromkeys(name for label in new for name in self.kind.classes_of(label))
-        self._check_new([name for name in named if name not in self._known], allow_new)
+        self._check_new(self.new_classes(new), allow_new)
         return np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels)), list(new)
 
     def add_labels(self, labels: Iterable[Any]) -> None:
@@ -125,7 +124,7 @@ class LabelEncoder:
             self._code_of[label] = len(self.labels)
             self.labels.append(label)
             for name in self.kind.classes_of(label):
-                self._retired.pop(name, None)
+                self.retired.pop(name, None)
                 if name not in self._known and self.declared is not None:
                     self.declared.append(name)
                 self._known[name] = None
@@ -137,8 +136,14 @@ class LabelEncoder:
             raise FastalError("labels of this kind have no classes")
         return name
 
+    def new_classes(self, labels: Iterable[Any]) -> list[Any]:
+        """List the classes that stored labels name, and that are not known."""
+        named = dict.fromkeys(name for label in labels for name in self.kind.classes_of(label))
+        return [name for name in named if name not in self._known]
+
     def labels_to_add(self, name: Any) -> list[Any]:
         """List what `add_labels` needs to make a name a class."""
+        check_text([name], "the class")
         _check_count(len(self._known) + (name not in self._known))
         return [] if name in self._known else [self.kind.label_of([name])]
 
@@ -163,9 +168,9 @@ class LabelEncoder:
         }
         if self.declared is not None:
             self.declared = list(self._known)
-        self._retired = {name: new if to == old else to for name, to in self._retired.items()}
-        self._retired[old] = new
-        self._retired.pop(new, None)
+        self.retired = {name: new if to == old else to for name, to in self.retired.items()}
+        self.retired[old] = new
+        self.retired.pop(new, None)
 
     def _successor(self, name: Any) -> Any:
         """Follow a rename, but leave a dropped class to be refused or added again."""
@@ -178,10 +183,11 @@ class LabelEncoder:
         return label if after == before else self.kind.label_of(after)
 
     def _check_new(self, names: list[Any], allow_new: bool) -> None:
+        check_text(names, "the class")
         for name in names:
             if not allow_new and self.declared is not None:
                 raise FastalError(f"the label {name!r} is not among the classes {self.declared}")
-            if not allow_new and name in self._retired:
+            if not allow_new and name in self.retired:
                 raise FastalError(f"the class {name!r} was dropped; add it again to use it")
             if self.declared is None and _is_collection(name):
                 raise FastalError(

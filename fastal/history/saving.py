@@ -18,7 +18,10 @@ from .ledger import Ledger
 from .locks import Lock, locked
 from .records import literal
 from .storage import Mark, Store, open_store
-from .values import as_list
+from .values import as_list, check_text
+
+RULES_VERSION = 2
+"""Goes up when the same history proves less than it did, so that a saved claim is checked again."""
 
 _POOL_EVENTS = ("add", "features")
 
@@ -66,6 +69,8 @@ class Resumable:
         if self._origin:
             self._check_shape()
         classes = None if classes is None else as_list(classes, "classes")
+        if not self._origin:
+            check_text(classes or (), "the class")
         self._ledger = Ledger(self._origin.get("shape", self._shape)[0], classes, kind)
         self._ids = Ids(X, ids, self._pool.n_rows)
         self._columns = column_names(X)
@@ -148,7 +153,7 @@ class Resumable:
         self._save_ids(store)
         if self._stored and self._stored != store.get("stored"):
             store.set("stored", self._stored)
-        store.set("summary", self._stored_summary())
+        store.set("summary", {**self._stored_summary(), "rules": RULES_VERSION})
 
     @classmethod
     def load_from(cls, store: Store, X: Any, **unsaved: Any) -> Self:

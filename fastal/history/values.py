@@ -1,11 +1,14 @@
 """Users' values as plain lists and arrays."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..errors import FastalError
+
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def as_list(values: Any, name: str) -> list[Any]:
@@ -64,3 +67,12 @@ def appended(array: np.ndarray, extra: np.ndarray) -> np.ndarray:
         room[: len(array)] = array
     room[len(array) : size] = extra
     return room[:size]
+
+
+def check_text(values: Iterable[Any], what: str) -> None:
+    """Refuse text that no file can hold, such as an emoji that was cut in half."""
+    for value in values:
+        if isinstance(value, tuple):
+            check_text(value, what)
+        elif isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
+            raise FastalError(f"{what} {value!r} is not valid text: it holds half of a character")

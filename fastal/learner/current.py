@@ -16,12 +16,13 @@ from .labelling import Labelling
 from .model.hints import Hints
 from .model.predictor import Predictor
 from .predicting import decide
-from .tasks import Task
+from .tasks import Regression, Task
 from .trainer import Trainer, Training
 
 BLOCK_OUTPUTS = 2**22
 """The most outputs to hold at once, which is 16 MB."""
 
+_ANSWERS = ("tell", "withdraw")
 _CLASS_EDITS = ("add_class", "rename_class", "drop_class")
 _NEW_INPUTS = ("add", "features", "hints")
 
@@ -52,34 +53,48 @@ class CurrentModel:
         """Move to another pool or task, or to new hints."""
         self.trainer, self._training = Trainer(pool, task, self.n_threads, self.hints), None
 
+    def hold_none(self) -> None:
+        """Let every label train it."""
+        self.is_held[:], self._training = False, None
+
     def hints_with(self, new: Hints | None, n_new: int) -> Hints | None:
         """Give the hints as they will be with more rows."""
         if self.hints is None and new is None:
             return None
         return (self.hints or Hints.missing(self.ledger.n_rows)).append(new or Hints.missing(n_new))
 
-    def is_changed_by(self, event: Event) -> bool:
-        """Tell whether an event makes this another model."""
-        if event.kind in ("tell", "withdraw"):
-            return not self.is_held[event.rows].all()
-        return event.kind in (*_CLASS_EDITS, *_NEW_INPUTS, "goal")
-
     def follow(self, event: Event, pool: Pool) -> None:
         """Follow an event, before the ledger does. ``pool`` is the learner's, as it is now."""
         kind, details, before = event.kind, event.details, self.hints
         if kind == "add":
             self.is_held = appended(self.is_held, np.zeros(len(event.rows)))
-            new = Hints.from_arrays(event.arrays) if event.arrays else None
+            new = self._hints_in(event) if event.arrays else None
             self.hints = self.hints_with(new, len(event.rows))
         elif kind == "hints":
-            self.hints = Hints.from_arrays(event.arrays)
+            self.hints = self._hints_in(event)
         elif self.hints and kind in ("rename_class", "drop_class"):
-            old, successor = details["name"], details.get("to")
-            self.hints = self.hints.renamed(lambda name: successor if name == old else name)
+            self.hints = self.hints.renamed(details["name"], details.get("to"), self.ledger.classes)
         if kind in _NEW_INPUTS or self.hints is not before:
             self.retrain(pool, self.task)
-        elif self.is_changed_by(event):
+        elif kind in _CLASS_EDITS or (kind in _ANSWERS and not self.is_held[event.rows].all()):
             self._training = None
+
+    def _hints_in(self, event: Event) -> Hints:
+        """Read an event's hints, which may use the names that classes had before."""
+        hints, ledger = Hints.from_arrays(event.arrays), self.ledger
+        for old, new in ledger.retired.items():
+            hints = hints.renamed(old, new, ledger.classes)
+        return hints
+
+    def hint_note(self) -> str:
+        """Say how many hints mean no class, if any do."""
+        classes = self.ledger.classes
+        count, names = self.hints.unmatched(classes) if self.hints and classes else (0, [])
+        if not count:
+            return ""
+        shown = ", ".join(repr(str(name)[:40]) for name in names)
+        yet = " yet" * (self.ledger.declared is None)
+        return f"Hints that match no class{yet} are not used: {count:,}, such as {shown}."
 
     def rows(self, state: int) -> np.ndarray:
         """List the rows in a state, except those that are held out."""
@@ -108,6 +123,13 @@ class CurrentModel:
         """Whether it has seen two different labels, without which its confidence means nothing."""
         targets = self.training.targets
         return bool((targets != targets[:1]).any())
+
+    def outliers(self) -> np.ndarray:
+        """List the rows whose numbers are too far out of line to be fitted."""
+        if not isinstance(self.task, Regression):
+            return np.empty(0, np.int64)
+        training = self.training
+        return training.rows[self.trainer.cleaned(training).targets != training.targets]
 
     def batch(self, n: int, rng: np.random.Generator, is_fitted: bool = False) -> np.ndarray:
         """Choose the ``n`` free rows whose labels would teach it the most."""

@@ -4,7 +4,6 @@ import ast
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,10 +24,12 @@ from .tasks import Task, make_task
 if TYPE_CHECKING:
     from ..features import Encoder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "fastal_model"
-MOST_BYTES = 2**33
-"""A file that unpacks to more is refused. A model of 2,000 classes takes a few hundred MB."""
+FREE_BYTES, MOST_RATIO = 2**26, 100
+"""A file may unpack to so many bytes, and so many times its size more. Weights hardly compress."""
+
+_SCALING = ("centre", "slope", "limit", "shift", "scale")
 
 
 class Model(Predicting):
@@ -84,6 +85,20 @@ class Model(Predicting):
         check_finite(pool)
         return predictor.apply(pool, function, self._reading.hints(pool))
 
+    def disclosure(self) -> str:
+        """Say what a saved model gives away about the data that it was made from."""
+        n_rows = self._predictor.landmarks.shape[0]
+        kinds = set(self.encoder.kinds.values()) if self.encoder else set()
+        parts = [
+            f"The file holds the features of up to {n_rows:,} rows of the pool, from which their "
+            "numbers and labels can be worked out, and the names of the columns and classes."
+        ]
+        if "category" in kinds:
+            parts.append("Categories are salted hashes, so a value can be checked by guessing it.")
+        if kinds & {"text", "image"}:
+            parts.append("An embedding reveals much of its text or picture.")
+        return " ".join([*parts, "Keep it as private as the data."])
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file. It replaces an earlier model, and nothing else."""
         path = Path(path)
@@ -95,15 +110,16 @@ class Model(Predicting):
             "class_texts": self._reading.class_texts,
             "columns": self._columns,
         }
+        arrays: dict[str, Any] = self._predictor.to_arrays()
         header = {
             "version": FORMAT_VERSION,
             "task": self.task,
             "tolerance": getattr(self._task, "tolerance", None),
             "can_judge": self._can_judge,
-            "encoder": self.encoder and self.encoder.to_dict(),
+            "encoder": self.encoder and self.encoder.concealed().to_dict(),
             "values": literal(values),
+            "arrays": list(arrays),
         }
-        arrays: dict[str, Any] = self._predictor.to_arrays()
         arrays[HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         partial = path.with_name(f"{path.name}.{os.getpid()}.part")
         try:
@@ -126,17 +142,13 @@ def load_model(path: str | os.PathLike[str], n_threads: int | None = None) -> Mo
     -------
     Model
     """
-    os.stat(path)  # a missing file gets the system's own error
-    if not _is_model(Path(path)):
-        raise FastalError(f"{path} is not a model that fastal exported")
+    arrays = _read_arrays(Path(path))
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MOST_BYTES:
-                raise FastalError(f"{path} unpacks to more than a model may: {MOST_BYTES:,} bytes")
-            arrays = {name: np.asarray(member) for name, member in archive.items()}
         header = json.loads(arrays.pop(HEADER).tobytes())
         if header["version"] > FORMAT_VERSION:
             raise FastalError(f"{path} is from a newer fastal; upgrade this one")
+        if header.get("arrays", list(arrays)) != list(arrays):
+            raise FastalError(f"{path} is damaged: some of its arrays are missing")
         values, saved = ast.literal_eval(header["values"]), header["encoder"]
         task = make_task(header["task"], tolerance=header["tolerance"])
         predictor = Predictor.from_arrays(arrays, task, list(values["fitted_classes"]))
@@ -145,19 +157,35 @@ def load_model(path: str | os.PathLike[str], n_threads: int | None = None) -> Mo
         return Model(predictor, offered, bool(header["can_judge"]), reading, columns, n_threads)
     except FastalError:
         raise
-    except _DAMAGE as error:
+    except (ValueError, KeyError, TypeError, SyntaxError, RecursionError, MemoryError) as error:
         raise FastalError(f"{path} is damaged: {error!r}") from None
 
 
-_DAMAGE = (
-    *(ValueError, KeyError, TypeError, SyntaxError, RecursionError, EOFError, MemoryError),
-    *(zipfile.BadZipFile, zlib.error),
-)
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Unpack a model's file, unless that would take more memory than such a file can need."""
+    with path.open("rb") as stream:  # a missing file gets the system's own error
+        if not _is_model(path):
+            raise FastalError(f"{path} is not a model that fastal exported, or is damaged")
+        try:
+            with np.load(stream, allow_pickle=False) as archive:
+                _check_size(path, {one.filename: one.file_size for one in archive.zip.infolist()})
+                return {name: np.asarray(member) for name, member in archive.items()}
+        except FastalError:
+            raise
+        except Exception as error:  # zipfile and its codecs raise many kinds
+            raise FastalError(f"{path} is damaged: {error!r}") from None
+
+
+def _check_size(path: Path, sizes: dict[str, int]) -> None:
+    # A wide, sparse pool's scaling is five vectors that do compress well, at 28 bytes a column.
+    scaling = 7 * min(sizes.get(f"scaling.{name}.npy", 0) for name in _SCALING)
+    if (total := sum(sizes.values())) > FREE_BYTES + MOST_RATIO * path.stat().st_size + scaling:
+        raise FastalError(f"{path} unpacks to {total:,} bytes, far more than a model of its size")
 
 
 def _is_model(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return f"{HEADER}.npy" in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
+    with path.open("rb") as stream:
+        try:
+            return f"{HEADER}.npy" in zipfile.ZipFile(stream).namelist()
+        except Exception:  # as above
+            return False

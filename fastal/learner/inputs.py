@@ -1,5 +1,6 @@
 """From what users pass to what the model reads: rows of numbers, and hints for them."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Reading(NamedTuple):
         blocks = np.array_split(np.arange(pool.n_rows), pool.n_rows // BLOCK_ROWS + 1)
         parts: list[Any] = [self.encoder.hints(pool.take(block), texts) for block in blocks]
         chances = np.vstack(parts)
-        return Hints.read(dict(enumerate(chances.T)), pool.n_rows).renamed(names.__getitem__)
+        return replace(Hints.read(dict(enumerate(chances.T)), pool.n_rows), names=names)
 
     def renamed(self, old: Any, new: Any) -> "Reading":
         """Follow a class that is renamed, merged or, with None, dropped."""

@@ -32,8 +32,8 @@ class Labelling(NamedTuple):
 
     @property
     def least_loss(self) -> float:
-        """The loss of one mistake: a whole row's, or one tag's share of it."""
-        return 1 / max(int(np.prod(self.targets.shape[1:])), 1)
+        """The least loss of a wrong label: 1, but for sets any share above 0."""
+        return float(self.targets.ndim == 1)
 
     def at(self, places: np.ndarray) -> "Labelling":
         """Keep some of the predictions."""
@@ -64,10 +64,7 @@ def task_loss(task: Task, predicted: Labelling, labels: list[Any]) -> np.ndarray
     """Measure each prediction against a stored label, by a task's loss."""
     named = (name for label in dict.fromkeys(labels) for name in task.classes_of(label))
     classes = list(dict.fromkeys([*predicted.classes, *named]))
-    told = Labelling(task.targets(labels, classes), classes)
-    losses = task.loss(predicted.among(task, classes).targets, told.targets)
-    # A tag that turns up later must not shrink what each mistake counts for.
-    return np.minimum(losses * predicted.least_loss / told.least_loss, 1)
+    return task.loss(predicted.among(task, classes).targets, task.targets(labels, classes))
 
 
 def answers_about(answers: Answers, rows: np.ndarray) -> tuple[Answers, np.ndarray]:

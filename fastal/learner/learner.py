@@ -13,6 +13,7 @@ from .audit.pursuit import Pursuit
 from .audit.status import goal_summary
 from .checking import Checking
 from .results import Results
+from .suspects import may_have_late_class, unchecked_outliers
 
 if TYPE_CHECKING:
     from ..features import Encoder
@@ -32,7 +33,7 @@ class Learner(Results, Checking):
         frame may hold categories, dates and missing cells.
     max_error : float, optional
         The goal: at most this share of the pool's final labels differ from what the labellers
-        would say. For sets, it is the share of row-and-tag pairs.
+        would say. A set counts as wrong by 1 - its Jaccard similarity to theirs.
     confidence : float, default 0.95
         The probability with which the goal holds once `done` is true.
     task : {"classification", "multilabel", "regression"}, default "classification"
@@ -106,6 +107,9 @@ class Learner(Results, Checking):
         that are still needed: it is empty when the learner is `done`, or while the pending rows
         may be enough.
 
+        A labelled row comes again if its number is far out of line or, with a goal, if it may
+        belong to a class that was added after its answer.
+
         Parameters
         ----------
         n : int
@@ -116,10 +120,23 @@ class Learner(Results, Checking):
         n, by, progress = check_count(n, "n"), self._labeller(by), self._progress
         if progress.is_met:
             return self._ids.of(np.empty(0, np.int64))
-        again = (self._due(by) if by else self._team.open_to(progress.to_check(), None))[:n]
-        rows = self._fresh(n - len(again), by) if n > len(again) else again[:0]
+        n_again = len(self._second_looks(by))
+        rows = self._fresh(n - n_again, by) if n > n_again else np.empty(0, np.int64)
+        # Listed again, as an audit may just have drawn labelled rows.
+        again = self._second_looks(by)[: n - len(rows)]
         self._issue("review", again, by=by)
         return self._ids.of(np.append(again, rows))
+
+    def _second_looks(self, by: str | None) -> np.ndarray:
+        """List the labelled rows that `ask` hands out again."""
+        team, model = self._team, self._model
+        due = self._due(by) if by else team.open_to(self._progress.to_check(), None)
+        if by in team.doubted:
+            return due
+        suspect = unchecked_outliers(model, team)
+        if self._progress.goal:
+            suspect = np.append(suspect, may_have_late_class(model, team))
+        return np.append(due, np.setdiff1d(team.open_to(suspect, None), due))
 
     def _fresh(self, n: int, by: str | None) -> np.ndarray:
         """Issue unlabelled rows."""
@@ -127,7 +144,9 @@ class Learner(Results, Checking):
         counts = [len(model.training.rows), len(model.rows(PENDING))]
         if progress.goal is None:
             rows = model.batch(n, np.random.default_rng([self._seed, *counts]))
-            self._issue("ask", rows, by=by)
+            kind = "ask" if len(rows) else "audit"
+            rows = rows if len(rows) else self._uniform.released()[:n]
+            self._issue(kind, rows, by=by)
             return rows
         # No two draws of an audit may share their random numbers.
         rng = np.random.default_rng([self._seed, *counts, progress.n_drawn, 2])
@@ -153,7 +172,8 @@ class Learner(Results, Checking):
         aimless = (
             f"{ledger.count(LABELLED):,} of {ledger.n_rows:,} rows are labelled, with no goal."
         )
-        return goal_summary(self._progress).get("status", aimless)
+        status = goal_summary(self._progress).get("status", aimless)
+        return f"{status} {self._model.hint_note()}".strip()
 
     def run(self, oracle: Callable[[np.ndarray], Any], batch_size: int | None = None) -> Self:
         """Ask ``oracle``, a function from ids to labels, until the goal is met.
@@ -191,6 +211,7 @@ class Learner(Results, Checking):
             "task": self._task.name,
             "done": self.done,
             **goal_summary(self._progress),
+            "hint_note": self._model.hint_note(),
             "labellers": self._team.summary(),
             "n_audited": n_audited,
             "accuracy": accuracy,

@@ -48,8 +48,8 @@ class Predicting(ABC):
     def predict_with_confidence(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return what `predict` does, and each prediction's probability.
 
-        For a set, that is the mean over its tags, and for a number, the chance of being within
-        the tolerance. It is NaN with no tolerance, and while all training labels are the same.
+        For a set, that is its expected Jaccard similarity, and for a number, the chance of being
+        within the tolerance. It is NaN with no tolerance, and while all training labels are alike.
         """
         found = self._over(X, partial(decide, self._task), for_labels=not self._task.has_loss)
         classes, _, can_judge = self._class_lists()

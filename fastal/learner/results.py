@@ -8,6 +8,7 @@ import numpy as np
 
 from ..history.ledger import LABELLED
 from ..history.locks import locked
+from ..notes import note
 from .audit.goals import ErrorGoal
 from .export import Model
 from .labelling import Labelling
@@ -173,8 +174,8 @@ class Results(LearnerState, Predicting):
     ) -> None:
         """Write the model and its encoding to an .npz file, for `fastal.load_model`.
 
-        The file holds no pickle and no ids, but its kernel does hold the scaled features of
-        some rows.
+        The file holds no pickle and no ids, and categories only as salted hashes. Its kernel does
+        hold the scaled features of some rows. The logger "fastal" says what it gives away.
 
         Parameters
         ----------
@@ -186,6 +187,7 @@ class Results(LearnerState, Predicting):
         """
         reading = self._reading._replace(encoder=encoder or self.encoder)
         _, offered, can_judge = self._class_lists()
-        Model(
-            self._model.fitted(), offered, can_judge, reading, list(columns) or self._columns
-        ).save(path)
+        names = list(columns) or self._columns
+        model = Model(self._model.fitted(), offered, can_judge, reading, names)
+        model.save(path)
+        note(model.disclosure())

@@ -1,5 +1,6 @@
 """A learner's parts, kept in step by its events, and the steps that change its inputs."""
 
+import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,12 @@ from ..checks import check_count, check_number
 from ..errors import FastalError
 from ..history.base import BaseLearner
 from ..history.events import Event, new_event
-from ..history.ids import row_ids
+from ..history.ids import aligned, row_ids
 from ..history.locks import locked
+from ..history.saving import RULES_VERSION
+from ..notes import note
 from ..pools import as_pool
+from .audit.changes import rule_for
 from .audit.goals import Goal, make_goal
 from .audit.progress import Progress
 from .audit.uniform import UniformAudit
@@ -59,7 +63,7 @@ class LearnerState(BaseLearner):
         self._use_encoder(encoder)
         self._model = CurrentModel(self._ledger, self._pool, kind, self._n_threads)
         self._team = Team(self._ledger, overlap)
-        self._uniform = UniformAudit(self._ledger)
+        self._uniform = UniformAudit(self._ledger, self._team)
         self._progress = Progress(self._ledger, self._team)
         self._aim = _NO_GOAL
 
@@ -104,7 +108,13 @@ class LearnerState(BaseLearner):
     @locked
     def set_hints(self, hints: Any) -> None:
         """Replace the hints for every row of the pool. They are as for `Learner`."""
+        hints = aligned(hints, self._ids.of(np.arange(self._pool.n_rows)), "hints")
         self._record_hints(self._checked_hints(hints, self._pool.n_rows), ())
+        self._note_unused_hints()
+
+    def _note_unused_hints(self) -> None:
+        if self._ledger.declared and (text := self._model.hint_note()):
+            note(text, logging.WARNING)
 
     def _checked_hints(self, hints: Any, n_rows: int) -> Hints:
         if not isinstance(self._task, Classification):
@@ -137,17 +147,23 @@ class LearnerState(BaseLearner):
         hints : array-like, optional
             Their hints.
         """
-        rows = self._reading.rows(X)
-        pool = self._checked_columns(rows)
-        own = (
-            self._reading.hints(pool) if hints is None else self._checked_hints(hints, pool.n_rows)
-        )
+        pool, ids = self._checked_columns(self._reading.rows(X)), row_ids(X, ids)
+        if hints is None:
+            own = self._reading.hints(pool)
+        else:
+            hints = aligned(hints, range(pool.n_rows) if ids is None else ids, "hints")
+            own = self._checked_hints(hints, pool.n_rows)
         self._model.hints_with(own, pool.n_rows)  # refuses hints of another form, in good time
-        return self._append(pool, row_ids(X, ids), own.to_arrays() if own else None)
+        added = self._append(pool, ids, own.to_arrays() if own else None)
+        if hints is not None:
+            self._note_unused_hints()
+        return added
 
     @locked
     def replace_pool(self, X: Any, encoder: "Encoder | None" = None) -> None:
         """Move to new features for the same rows, such as a better embedding. Labels are kept."""
+        if aligned(X, self._ids.of(np.arange(self._pool.n_rows)), "X") is not X:
+            raise FastalError("the index of X has the pool's ids in another order; keep the pool's")
         rows, encoder = _encoded(X, encoder)
         class_texts = self._reading.class_texts
         self._replace_pool(rows)
@@ -167,7 +183,8 @@ class LearnerState(BaseLearner):
         return super()._restored({"task": Classification.name, "overlap": 0.0, **saved}, unsaved)
 
     def _resume(self, summary: dict[str, Any]) -> None:
-        self._uniform.figures = summary.get("audit_figures")
+        if summary.get("rules") == RULES_VERSION:
+            self._uniform.figures = summary.get("audit_figures")
 
     def _record(self, event: Event) -> None:
         if event.kind == "drop_class" and event.details["name"] == self._aim["find"]:
@@ -179,9 +196,14 @@ class LearnerState(BaseLearner):
 
     def _apply(self, event: Event) -> None:
         kind, details = event.kind, event.details
-        self._uniform.apply(event, self._model)
-        self._progress.apply(event)
-        self._team.apply(event)
+        is_audited = bool(
+            self._progress.audit or self._uniform.is_seen or self._uniform.certificate
+        )
+        late = self._team.late.find(event, is_audited, self._aim["find"])
+        rule = rule_for(kind, self._cases(event) + ["new class"] * (kind == "tell" and bool(late)))
+        self._uniform.apply(event, rule, self._model)
+        self._progress.apply(event, rule, late)
+        self._team.apply(event, late)
         self._model.follow(event, self._pool)
         super()._apply(event)
         if kind == "goal":
@@ -191,12 +213,34 @@ class LearnerState(BaseLearner):
         elif kind in ("rename_class", "drop_class"):
             self._reading = self._reading.renamed(details["name"], details.get("to"))
             if kind == "rename_class" and details["name"] == self._aim["find"]:
-                self._follow_aim({**self._aim, "find": details["to"]}, is_renamed=True)
+                self._follow_aim({**self._aim, "find": details["to"]})
 
-    def _follow_aim(self, aim: dict[str, Any], is_renamed: bool = False) -> None:
+    def _cases(self, event: Event) -> list[str]:
+        """List the special cases in `RULES` that an event falls under."""
+        kind, details, aim = event.kind, event.details, self._aim
+        if kind in ("tell", "withdraw"):
+            return self._uniform.cases(event, self._model)
+        if kind == "add" and event.arrays:
+            return ["with hints"]
+        if kind == "goal" and details["tolerance"] != aim["tolerance"]:
+            return ["another tolerance"]
+        if kind == "goal":
+            before, after = ((own["find"], own["max_error"] is None) for own in (aim, details))
+            return ["another loss"] * (before != after)
+        if kind != "rename_class":
+            return []
+        if aim["find"] == details["to"]:
+            return ["of the sought"]
+        if self._ledger.new_classes([self._task.label_of([details["to"]])]):
+            return []
+        if aim["find"] is not None:
+            return ["of the sought" if aim["find"] == details["name"] else "in a search"]
+        return ["merge of tags" if self._task.takes_sets else "merge"]
+
+    def _follow_aim(self, aim: dict[str, Any]) -> None:
         self._aim, (task, goal) = aim, self._goal_of(aim)
         self._model.retrain(self._pool, task)
-        self._progress.aim(goal, is_renamed)
+        self._progress.aim(goal)
 
 
 def _encoded(X: Any, encoder: "Encoder | None") -> tuple[Any, "Encoder | None"]:

@@ -24,15 +24,43 @@ N_COMPARED = 400
 CARELESS_SCORE = 3.5
 """Standard errors above the others. Chance reaches this about once in 4,000 looks."""
 
+LATE_CHANCE = 0.1
+"""An old label is asked for again if a late class is this likely. An audit covers the others."""
 
-def _oddness(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
-    """List the labelled rows, and the log odds against each label by a model that lacked it."""
-    ledger, task = model.ledger, model.task
-    rows, held_out = ledger.rows(LABELLED), model.fitted().held_out
+
+def _held_out(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
+    """List the labelled rows, and each one's outputs from a model that lacked its label."""
+    rows, held_out = model.ledger.rows(LABELLED), model.fitted().held_out
     outputs, is_held = np.empty((len(rows), held_out.shape[1])), model.is_held[rows]
     outputs[~is_held] = held_out
     if is_held.any():
         outputs[is_held] = model.apply(np.asarray, rows[is_held])
+    return rows, outputs
+
+
+def may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
+    """List the rows with only an outdated answer that the model could see in a late class."""
+    columns = [i for i, name in enumerate(model.training.classes) if name in team.late.names]
+    if not (columns and model.can_judge and len(unchecked := team.unchecked())):
+        return np.empty(0, np.int64)
+    rows, outputs = _held_out(model)
+    told = Labelling.told(model.task, model.ledger, rows, model.training.classes).targets
+    has_one = np.isin(told, columns) if told.ndim == 1 else told[:, columns].all(axis=1)
+    answers = model.ledger.answers()
+    outdated = np.intersect1d(unchecked, answers.rows[team.late.is_outdated(answers)])
+    is_likely = outputs[:, columns].sum(axis=1) > LATE_CHANCE
+    return np.intersect1d(outdated, rows[is_likely & ~has_one])
+
+
+def unchecked_outliers(model: CurrentModel, team: Team) -> np.ndarray:
+    """List the rows whose number the model sets aside, and that have had no second look."""
+    rows = model.outliers()
+    return rows[[row not in team.reviewed for row in rows.tolist()]] if len(rows) else rows
+
+
+def _oddness(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
+    """List the labelled rows, and the log odds against each label by a model that lacked it."""
+    ledger, task, (rows, outputs) = model.ledger, model.task, _held_out(model)
     told = Labelling.told(task, ledger, rows, model.training.classes).targets
     if isinstance(task, Regression):
         return rows, np.abs(told - outputs[:, 0]) / outputs[:, 1]

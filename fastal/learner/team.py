@@ -7,44 +7,60 @@ import numpy as np
 from ..history.answers import UNNAMED, Answers
 from ..history.events import Event
 from ..history.ledger import LABELLED, Ledger
+from .late_classes import LateClasses
 
 _GOLDEN = 0.6180339887498949
 
 
 class Team:
-    """Who is doubted, and which labelled rows are out for a second look."""
+    """Which answers are in doubt, and which labelled rows are out for a second look.
+
+    An answer is in doubt if its labeller is, or if it could not have named a late class.
+    """
 
     def __init__(self, ledger: Ledger, overlap: float) -> None:
         self.ledger, self.overlap = ledger, overlap
         self.doubted: list[str] = []
+        self.late = LateClasses(ledger)
         self.in_review: set[int] = set()
+        self.reviewed: set[int] = set()
+        """The rows that have ever gone out for a second look."""
 
-    def apply(self, event: Event) -> None:
-        """Follow an event."""
+    def apply(self, event: Event, late_classes: list[Any]) -> None:
+        """Follow an event, before the ledger does."""
+        self.late.apply(event, late_classes, self.in_review)
         if event.kind == "doubt":
             self.doubted.append(event.details["name"])
         elif event.kind == "review":
             self.in_review.update(event.rows.tolist())
+            self.reviewed.update(event.rows.tolist())
         elif self.in_review and event.kind in ("tell", "withdraw", "drop_class", "end_review"):
             self.in_review.difference_update(event.rows.tolist())
+
+    @property
+    def has_doubts(self) -> bool:
+        """Whether any answer can be in doubt."""
+        return bool(self.doubted or self.late.names)
 
     def is_in_review(self, rows: np.ndarray) -> np.ndarray:
         """Mark the rows that are out for a second look."""
         return np.array([row in self.in_review for row in rows.tolist()], bool)
 
     def trusted_answers(self) -> Answers:
-        """Give the answers of those who are not doubted, on rows whose label one of them gave."""
+        """Give the answers that are not in doubt, on rows whose label one of them gave."""
         answers = self.ledger.answers()
-        if not self.doubted:
+        if not self.has_doubts:
             return answers
         numbers = [self.ledger.labellers.index(name) for name in self.doubted]
-        answers = answers.take(~np.isin(answers.labellers, numbers))
+        answers = answers.take(
+            ~(np.isin(answers.labellers, numbers) | self.late.is_outdated(answers))
+        )
         checked = answers.rows[answers.codes == self.ledger.codes[answers.rows]]
         return answers.take(np.isin(answers.rows, checked))
 
     def unchecked(self) -> np.ndarray:
-        """List the rows whose label only doubted people have given."""
-        if not self.doubted:
+        """List the rows whose label rests only on answers that are in doubt."""
+        if not self.has_doubts:
             return np.empty(0, np.int64)
         return np.setdiff1d(self.ledger.rows(LABELLED), self.trusted_answers().rows)
 
@@ -63,11 +79,11 @@ class Team:
         rows = rows[~self.is_in_review(rows)]
         if by is None:
             return rows
-        own = self.ledger.log.latest_codes(rows, by)
+        answers = self.ledger.answers()
+        own = answers.take(answers.labellers == self.ledger.log.number_of.get(by, UNNAMED - 1))
+        is_seen = np.isin(rows, own.rows[~self.late.is_outdated(own)])
         # A doubted colleague may have overruled this person, who may then answer again.
-        return rows[
-            (own < 0) | ((own != self.ledger.codes[rows]) & np.isin(rows, self.unchecked()))
-        ]
+        return rows[~is_seen | np.isin(rows, self.unchecked())]
 
     def support(self) -> tuple[np.ndarray, np.ndarray]:
         """Count the answers for and against the label of each labelled row, in the pool's order."""

@@ -10,6 +10,7 @@ from ..errors import FastalError
 from ..pools import Pool, Rows
 from .model.fitting import N_LANDMARKS, Training, fit_predictor
 from .model.hints import Hints
+from .model.outliers import without_outliers
 from .model.predictor import Predictor
 from .model.scaling import fit_scaling, sample_rows
 from .model.unlabelled import Sample
@@ -17,7 +18,7 @@ from .policy.classes import for_classes
 from .policy.policy import Policy
 from .policy.rare import seek
 from .policy.variance import for_numbers, for_tags
-from .tasks import Classification, Find, Task
+from .tasks import Classification, Find, Regression, Task
 
 __all__ = ["Trainer", "Training"]
 
@@ -43,6 +44,7 @@ class Trainer:
             raise FastalError(f"hints are for one class a row, and the task is {task.name}")
         self.pool, self.task, self.n_threads, self.hints = pool, task, n_threads, hints
         self._last: _Fitted | None = None
+        self._cleaned: tuple[Training, Training] | None = None
 
     def fit(self, training: Training) -> Predictor:
         """Fit a model, unless the last one was fitted to this very object."""
@@ -96,11 +98,21 @@ class Trainer:
             return for_classes(policy, model, training, self.hints, n, free, pending, rng)
         return for_tags(policy, model, n, free, labelled, pending, rng)
 
+    def cleaned(self, training: Training) -> Training:
+        """Give the targets that are fitted: for numbers, with any gross outliers replaced."""
+        if not (isinstance(self.task, Regression) and len(training.rows)):
+            return training
+        if self._cleaned is None or self._cleaned[0] is not training:
+            rows = self._sample_for(training.rows).scaling.transform(self.pool.take(training.rows))
+            targets = without_outliers(rows, training.targets, self.n_threads)
+            self._cleaned = training, training._replace(targets=targets)
+        return self._cleaned[1]
+
     def _fit(self, training: Training, n_landmarks: int) -> Predictor:
         sample = self._sample_for(training.rows)
         rows = sample.scaling.transform(self.pool.take(training.rows))
         return fit_predictor(
-            self.task, training, rows, sample, self.hints, self.n_threads, n_landmarks
+            self.task, self.cleaned(training), rows, sample, self.hints, self.n_threads, n_landmarks
         )
 
     @cached_property

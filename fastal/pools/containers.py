@@ -115,9 +115,8 @@ def _csr(X: Any, name: str) -> Rows:
 
 
 def _leaves_out_zeros(kind: Any) -> bool:
-    # pandas marks the absent entries of a SciPy matrix with NaN, and reads them back as zeros.
     fill = getattr(kind, "fill_value", None)
-    return isinstance(fill, int | float | np.number) and (fill == 0 or fill != fill)
+    return isinstance(fill, int | float | np.number) and fill == 0
 
 
 def _column(column: Any, label: Any, name: str) -> np.ndarray:

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..checks import check_count
 from ..features import encode
+from ..history.ids import aligned
 from ..learner.inputs import is_encoded
 from ..learner.learner import Learner
 from ..learner.tasks import Classification, make_task
 from ..pools import as_pool
+from ..pools.containers import library_of
 from ..pools.survey import check_finite
 from ..selector.progress import Bar, Progress
 from ..threads import serial_blas
@@ -91,6 +93,9 @@ def simulate(
     """
     batch_size = check_count(batch_size, "batch_size", 1)
     rounds, repeats = check_count(rounds, "rounds", 1), check_count(repeats, "repeats", 1)
+    if "pandas" in library_of(X):
+        y, hints = aligned(y, X.index, "y"), aligned(hints, X.index, "hints")
+        hints = hints.reset_index(drop=True) if "pandas" in library_of(hints) else hints
     whole = as_pool(X if is_encoded(X) else encode(X, encoder)[0], n_threads)
     truth = Truth.read(make_task(task, find, tolerance), y, whole.n_rows)
     check_finite(whole)  # here a bad row is named by its place in the whole

@@ -12,7 +12,7 @@ from ..learner.tasks import Classification, Find, MultiLabel, Regression, Task
 METRICS = {
     Classification: "test error",
     Find: "share not found yet",
-    MultiLabel: "share of wrong tags",
+    MultiLabel: "1 - Jaccard similarity",
     Regression: "root mean square error",
 }
 

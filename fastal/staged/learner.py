@@ -43,8 +43,9 @@ class StagedLearner(BaseLearner):
     model : {"linear", "logistic", "kernel"}, FiniteClass or FunctionClass, default "linear"
     delta : float, default 0.05
     schedule : {"sharp", "theory", "simple"}, default "sharp"
-        "sharp" is ours, and has the paper's guarantee on fewer labels. "theory" has the paper's
-        constants. "simple" is from the authors' talk, and has no guarantee.
+        "theory" has the paper's constants, for which the paper also proves rates for the labels
+        and the excess risk. "sharp" is ours, and takes fewer labels; only its pseudo-labels'
+        correctness is proved. "simple" is from the authors' talk, and has no guarantee.
     standardize : bool, optional
         Centre and scale the columns, so that rows have a length of about 1, and add an
         intercept. That is the default, except for a kernel object or function under "sharp".
@@ -143,8 +144,8 @@ class StagedLearner(BaseLearner):
 
         "conditional": it holds if the data follows the model. "refuted": the labels show that
         the data does not. "not reached": the run is not over, met its budget, or left nothing for
-        the final classifier. "void": a label of a closed stage was corrected. "none": the
-        schedule has no guarantee.
+        the final classifier. "void": rows were skipped, or a label of a closed stage was
+        corrected. "none": the schedule has no guarantee.
         """
         return guarantee(self._advance(), self._schedule, self._fitted)
 

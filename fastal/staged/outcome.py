@@ -121,7 +121,7 @@ def guarantee(book: StageBook, schedule: Schedule, outcome: Outcome | None) -> s
         return "none"
     if book.ending == REFUTED:
         return "refuted"
-    if book.is_void:
+    if book.is_void or book.has_skips:
         return "void"
     return "conditional" if outcome and not outcome.shortfall else "not reached"
 
@@ -145,10 +145,12 @@ def status(book: StageBook, schedule: Schedule, outcome: Outcome | None) -> str:
             proviso += ", which is now logistic, as the labels rule out a linear one"
         return f"{state} The guarantee holds only if {proviso}."
     is_settled = book.ending and (outcome or not book.n_labels)
+    cause = "rows were skipped, and skips that favour one class make wrong pseudo-labels"
+    cause = "a label of a closed stage was corrected" if book.is_void else cause
     claim = {
         "none": "The simple schedule has no guarantee.",
         "refuted": "There is no guarantee, and no pseudo-labels are handed out.",
-        "void": "The guarantee is void: a label of a closed stage was corrected.",
+        "void": f"The guarantee is void: {cause}.",
         "not reached": f"The guarantee {'was not' if is_settled else 'is not yet'} reached.",
     }[word]
     return f"{state} {claim}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..history.events import Event
-from ..history.ledger import FREE, LABELLED, PENDING, Ledger
+from ..history.ledger import FREE, LABELLED, PENDING, SKIPPED, Ledger
 
 # Why a run ended. Saved events hold these words.
 STOPPED, SPENT, REFUTED = "stopped", "the budget ran out", "the labels refute the model"
@@ -64,6 +64,7 @@ class StageBook:
         """The labels that the sharp schedule plans for its next stage."""
         self.ending = ""
         self.is_void = self.has_restarted = False
+        self._has_closed_on_skips = False
         self.n_unanswered = self.n_unasked = 0
         self._is_open = np.zeros(ledger.n_rows, bool)
         self._cursor = 0  # no row of the request before this one is free
@@ -77,6 +78,14 @@ class StageBook:
     def is_checking(self) -> bool:
         """Whether the last stage waits for its verdict."""
         return self.n_standing < len(self.stages) and not self.ending
+
+    @property
+    def has_skips(self) -> bool:
+        """Whether a row is skipped, or was when a stage or a check drew its conclusions.
+
+        People tend to skip one class more than the other, which biases every fit.
+        """
+        return self._has_closed_on_skips or bool(self.ledger.count(SKIPPED))
 
     def offered(self) -> np.ndarray:
         """List the undecided rows that are in no design."""
@@ -191,6 +200,7 @@ class StageBook:
         self.n_unasked += len(event.rows)
 
     def _shut(self) -> None:
+        self._has_closed_on_skips = self.has_skips
         self._is_open[:], self.request = False, None
         self.n_unanswered = self.n_unasked = self._cursor = 0
 

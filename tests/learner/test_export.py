@@ -1,5 +1,7 @@
 import pickle
+import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -118,3 +120,79 @@ def test_a_damaged_model_is_refused_and_no_pickle_is_loaded(rng, tmp_path):
         path.write_bytes(content)
         with pytest.raises(FastalError):
             fastal.load_model(path)
+
+
+def test_no_cell_of_a_table_is_in_the_file_as_text(rng, tmp_path, caplog):
+    table = pd.DataFrame(
+        {
+            "email": rng.choice(["ann@example.com", "bob@example.com", "cy@example.com"], 200),
+            "paid": rng.choice(["yes", "no"], 200),
+            "age": ["withheld by ann", *map(str, rng.integers(18, 80, 199))],
+        }
+    )
+    learner = Learner(table)
+    learner.tell(range(60), (table["email"] == "bob@example.com")[:60])
+    with caplog.at_level("INFO", "fastal"):
+        learner.export(tmp_path / "model.npz")
+    with np.load(tmp_path / "model.npz") as arrays:
+        stored = b"".join(array.tobytes() for array in arrays.values())
+    assert b"example.com" not in stored and b"withheld" not in stored
+    assert "rows of the pool" in caplog.text and "salted hashes" in caplog.text
+    later = table.assign(paid=table["paid"] == "yes")
+    np.testing.assert_array_equal(
+        fastal.load_model(tmp_path / "model.npz").predict_proba(later), learner.predict_proba(table)
+    )
+
+
+@pytest.fixture
+def exported(rng, tmp_path):
+    X = rng.standard_normal((80, 2))
+    learner = Learner(X)
+    learner.tell(range(80), X[:, 0] > 0)
+    learner.export(tmp_path / "model.npz")
+    return tmp_path / "model.npz", X, learner.predict_proba(X)
+
+
+def test_a_flipped_bit_in_the_directory_is_refused_or_harmless(exported):
+    path, X, expected = exported
+    whole, n_refused = path.read_bytes(), 0
+    start = whole.index(b"PK\x01\x02")
+    for bit in range(8 * start, 8 * len(whole), 13):
+        spoilt = bytearray(whole)
+        spoilt[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(spoilt)
+        try:
+            np.testing.assert_array_equal(fastal.load_model(path).predict_proba(X), expected)
+        except FastalError:
+            n_refused += 1
+    assert n_refused > 100
+
+
+@pytest.mark.resources
+@pytest.mark.parametrize("name", ["weights", "scaling.centre", "fastal_model", "padding"])
+def test_a_file_that_unpacks_to_far_more_is_refused_first(name, exported):
+    path = exported[0]
+    with np.load(path) as arrays:
+        np.savez_compressed(path, **{**arrays, name: np.zeros(2**27, np.uint8)})
+    tracemalloc.start()
+    try:
+        with pytest.raises(FastalError, match="unpacks to"):
+            fastal.load_model(path)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_model_of_very_many_sparse_columns_is_not_taken_for_such_a_file(rng, tmp_path):
+    X = sparse.random_array((30, 2**22), density=2**-20, format="csr", random_state=rng)
+    learner = Learner(X)
+    learner.tell(range(30), np.arange(30) % 2)
+    learner.export(tmp_path / "model.npz")
+    assert len(fastal.load_model(tmp_path / "model.npz").predict(X)) == 30
+
+
+def test_a_model_of_the_first_format_predicts_as_it_did():
+    folder = Path(__file__).parents[1] / "fixtures" / "model1"
+    table = pd.read_csv(folder / "rows.csv")
+    chances = fastal.load_model(folder / "model.npz").predict_proba(table)
+    np.testing.assert_allclose(chances[:, 1], table["chance"], atol=1e-4)

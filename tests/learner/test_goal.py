@@ -196,9 +196,10 @@ def test_a_goal_for_sets_counts_wrong_tags(rng):
     X = rng.standard_normal((2000, 4))
     y = np.array([{name for name, x in zip("abc", row, strict=False) if x > 0.5} for row in X])
     learner = Learner(X, task="multilabel", max_error=0.02).run(y.__getitem__)
-    assert sum(map(len, learner.predict() ^ y)) <= 0.02 * 3 * 2000
-    assert len(learner.labelled[0]) < 700 and "row-and-tag pairs" in learner.status
-    learner.rename_class("a", "b")  # the same mistakes, among fewer pairs
+    found = learner.predict()
+    assert sum(len(a ^ b) / max(len(a | b), 1) for a, b in zip(found, y, strict=True)) <= 40
+    assert len(learner.labelled[0]) < 700 and "share of wrong tags" in learner.status
+    learner.rename_class("a", "b")  # the same mistakes, among fewer tags
     assert not learner.done
 
 

@@ -389,3 +389,11 @@ def test_selecting_loads_no_other_library():
 def test_diversity_names_columns_that_are_out_of_order():
     with pytest.raises(ValueError, match="S has the column 'd' where X has 'a'"):
         fastal.diversity(frame(PLAIN), frame(PLAIN)[NAMES[::-1]])
+
+
+def test_the_gaps_of_a_sparse_frame_that_is_filled_with_nan_are_missing_values(rng):
+    dense = pd.DataFrame(rng.random((40, 3)), columns=["a", "b", "c"]).mask(lambda own: own < 0.3)
+    frame = dense.astype(pd.SparseDtype(float))
+    np.testing.assert_array_equal(fastal.Learner(frame).ask(5), fastal.Learner(dense).ask(5))
+    with pytest.raises(ValueError, match=r"row \d+ of X"):
+        fastal.select(frame, 2)

@@ -220,7 +220,7 @@ def test_skips_are_topped_up_until_the_design_covers_the_pool():
     rest = np.delete(X, [*skipped, *known], axis=0)
     assert squared_diversity(rest, X[known]).max() <= 1.00001 * run.stages[0].epsilon ** 2
     run.run(Y.take)
-    assert run.guarantee == "conditional"
+    assert run.guarantee == "void"
     assert not np.isin(skipped, [*run.labelled[0], *run.pseudo_labels[0]]).any()
 
 
@@ -250,7 +250,7 @@ def test_a_late_label_for_a_skipped_row_is_no_correction():
     run = learner()
     run.skip(row := run.ask(1))
     run.run(Y.take).tell(row, Y[row])
-    assert row[0] in run.labelled[0] and run.guarantee == "conditional"
+    assert row[0] in run.labelled[0] and "skipped" in run.status and "corrected" not in run.status
 
 
 def test_a_mistyped_class_can_be_corrected_away(whole):
@@ -353,3 +353,22 @@ def test_any_labeller_brings_a_run_to_a_consistent_end(n_rows, n_columns, scale,
 def test_a_bad_argument_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         learner(**options)
+
+
+@pytest.mark.parametrize("schedule", ["sharp", "theory"])
+def test_skips_withdraw_the_guarantee(schedule, rng):
+    X = rng.standard_normal((20_000, 2))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    y = rng.random(len(X)) < (1 + X[:, 0]) / 2
+    run = fastal.StagedLearner(X, schedule=schedule)
+    run.skip(ids := run.ask(1))
+    assert run.guarantee == "void"
+    run.tell(ids, y[ids])
+    assert run.guarantee == "not reached"
+    while not run.done:
+        ids = run.ask()
+        is_skipped = y[ids] & (rng.random(len(ids)) < 0.5)
+        run.skip(ids[is_skipped])
+        run.tell(ids[~is_skipped], y[ids[~is_skipped]])
+    run.release(run.skipped)
+    assert run.guarantee == "void" and "skipped" in run.status

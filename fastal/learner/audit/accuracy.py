@@ -22,7 +22,7 @@ class Accuracy:
     ----------
     estimate : float or None
         The share of audit rows that it gets right, with skipped rows counted as wrong. For sets
-        it is the share of row-and-tag pairs, and for numbers the share within the tolerance.
+        it is the mean Jaccard similarity, and for numbers the share within the tolerance.
     low, high : float or None
         A Clopper-Pearson interval. Unanswered rows count as wrong for one end and right for
         the other.

@@ -38,5 +38,10 @@ def log_mean(logs: np.ndarray) -> np.ndarray:
 
 
 def least_excess(allowed: float, step: float) -> float:
-    """Give the least total loss above ``allowed``, if every loss is a multiple of ``step``."""
+    """Give the least total loss above ``allowed``, if every loss is a multiple of ``step``.
+
+    With a step of 0, losses can be as close to ``allowed`` as they like.
+    """
+    if not step:
+        return allowed
     return (int(allowed / step + 1e-9) + 1) * step  # 0.29 * 100 falls just short of 29

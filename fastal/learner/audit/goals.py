@@ -55,8 +55,8 @@ class ErrorGoal:
         wrong = "wrong"
         if isinstance(self.task, Regression):
             wrong = f"off by more than {self.task.tolerance:g}"
-        what = "row-and-tag pairs" if self.task.name == "multilabel" else "pool's labels"
-        return f"at most {percent(self.max_error)} of the {what} are {wrong}"
+        claim = f"at most {percent(self.max_error)} of the pool's labels are {wrong}"
+        return claim + ", counting a set by its share of wrong tags" * self.task.takes_sets
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,25 @@
 """How far a goal has come, from the history alone."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ...history.events import Event
 from ...history.ledger import FREE, LABELLED, Ledger
 from ..labelling import Labelling, loss_ranges
-from ..tasks import Classification
 from ..team import Team
+from .changes import Effect, Rule
 from .evidence import least_excess
 from .goals import ErrorGoal, Goal, RecallGoal
 from .weighted import WeightedAudit, risk_share
+
+
+class Seal(NamedTuple):
+    """What an audit had proved when it was sealed: the ``rows`` have less loss than ``excess``."""
+
+    rows: np.ndarray
+    excess: float
+    risk: float
 
 
 class Progress:
@@ -19,7 +29,10 @@ class Progress:
         self.ledger, self.team = ledger, team
         self.goal: Goal | None = None
         self.audit: WeightedAudit | None = None
-        self.n_audits = self.n_drawn = self.n_labels_before_adding = 0
+        self.seal: Seal | None = None
+        self.n_audits = self.n_drawn = 0
+        self.n_labels_before_change = 0
+        """The labels that there were when rows or a class were last added."""
         self.forecasts: list[Event] = []
         """The batches since the loss last changed its meaning, with their predictions."""
         self.estimates: list[list[float]] = []
@@ -29,48 +42,45 @@ class Progress:
         """Whom the latest batch's model found careless."""
         self._is_met: bool | None = None
 
-    def aim(self, goal: Goal | None, is_renamed: bool) -> None:
-        """Change the goal. An audit bounds the loss for any limit, so it goes on if it can."""
-        if _loss_of(goal) != _loss_of(self.goal) and not is_renamed:
-            self.audit, self.forecasts, self.estimates = None, [], []
+    def aim(self, goal: Goal | None) -> None:
+        """Change the goal."""
         self.goal, self.expected_total, self._is_met = goal, None, None
 
-    def apply(self, event: Event) -> None:
-        """Follow an event, before the ledger does."""
-        kind, details = event.kind, event.details
+    def apply(self, event: Event, rule: Rule, late_classes: list[Any]) -> None:
+        """Follow an event, before the ledger and the team do."""
+        kind, effect = event.kind, rule.goal_running
+        if rule.goal_finished != effect and self.is_audited():
+            effect = rule.goal_finished
+        if effect == Effect.END:
+            self.audit = self.seal = None
+        elif effect == Effect.SEAL and self.audit and not self.seal:
+            excess, risk = self.excess(self.audit.frozen), self.risk(self.n_audits)
+            self.seal = Seal(self._unanswered(), excess, risk)
         if kind == "freeze":
             is_in_reach = self.ledger.state == FREE
             is_in_reach[np.intersect1d(event.arrays["unchecked"], self.team.unchecked())] = True
             self.audit = WeightedAudit(Labelling.of(event), is_in_reach)
             self.n_audits += 1
-        elif kind in ("doubt", "drop_class") or self._spoils_by_merging(event):
-            # These change what counts as wrong, perhaps because of what the audit has seen.
-            self.audit = None
-        elif self.audit and kind == "rename_class":
-            self.audit.frozen = self.audit.frozen.renamed(details["name"], details["to"])
         elif self.audit:
             self.audit.apply(event)
+        self._follow_forecasts(event, effect == Effect.END and kind == "goal", bool(late_classes))
+        self._is_met = None
+
+    def _follow_forecasts(self, event: Event, has_new_loss: bool, has_new_class: bool) -> None:
+        kind, details = event.kind, event.details
         self.n_drawn += len(event.arrays.get("drawn", ()))
-        if kind in ("rename_class", "drop_class", "features"):
+        if has_new_loss:
+            self.estimates = []
+        if has_new_loss or has_new_class or kind in ("rename_class", "drop_class", "features"):
             self.forecasts = []
         elif "risks" in event.arrays:
             self.forecasts.append(event)
             self.estimates.append([details["n_labels"], details["estimate"]])
             self.expected_total, self.careless = details["expected_total"], details.get("careless")
-        elif kind in ("add", "doubt"):
+        if has_new_class or kind in ("add", "doubt"):
             self.expected_total = self.careless = None
-        if kind == "add":
-            self.n_labels_before_adding = self.ledger.count(LABELLED)
-        self._is_met = None
-
-    def _spoils_by_merging(self, event: Event) -> bool:
-        name, to = event.details.get("name"), event.details.get("to")
-        if event.kind != "rename_class" or to not in self.ledger.classes or not self.goal:
-            return False
-        if isinstance(self.goal, RecallGoal):
-            return self.goal.task.target in (name, to)
-        # Merged classes can only have fewer errors, but merged tags make fewer pairs too.
-        return not (isinstance(self.goal.task, Classification) and self.is_met)
+        if has_new_class or kind == "add":
+            self.n_labels_before_change = self.ledger.count(LABELLED)
 
     @property
     def is_met(self) -> bool:
@@ -90,12 +100,22 @@ class Progress:
             return False
         excess = self.excess(self.audit.frozen) - self._n_overruled()
         draws, risk = self.audit.draws(*self.losses()), self.risk(self.n_audits)
-        return excess > 0 and draws.rule_out(excess, risk) and not draws.rule_out(0, risk)
+        if self.seal:
+            n_uncovered = len(np.setdiff1d(self._unanswered(), self.seal.rows, assume_unique=True))
+            holds = excess - n_uncovered >= self.seal.excess and risk >= self.seal.risk
+        else:
+            holds = excess > 0 and draws.rule_out(excess, risk)
+        return holds and not draws.rule_out(0, risk)
 
-    def is_refuted(self) -> bool:
-        """Tell whether people have since found more loss than the audit allowed for in all."""
-        assert self.audit
-        return self.audit.draws(*self.losses()).rule_out(0, self.risk(self.n_audits))
+    def can_go_on(self) -> bool:
+        """Tell whether more draws could serve: the audit is open, and no labels refute it."""
+        if not self.audit or self.seal:
+            return False
+        return not self.audit.draws(*self.losses()).rule_out(0, self.risk(self.n_audits))
+
+    def _unanswered(self) -> np.ndarray:
+        """List the rows that have no answer that counts."""
+        return np.union1d(np.flatnonzero(self.ledger.state != LABELLED), self.team.unchecked())
 
     def _n_overruled(self) -> int:
         """Count the frozen labels that only a doubted person has replaced, perhaps wrongly."""
@@ -144,7 +164,7 @@ class Progress:
 
     def to_check(self) -> np.ndarray:
         """List the rows with only a doubted label that the goal waits for."""
-        if not (self.goal and self.team.doubted) or self.is_met:
+        if not (self.goal and self.team.has_doubts) or self.is_met:
             return np.empty(0, np.int64)
         unchecked = self.team.unchecked()
         if self.audit:
@@ -152,10 +172,3 @@ class Progress:
         elif self.ledger.count(FREE):
             unchecked = unchecked[:0]
         return np.union1d(unchecked, self._unchecked_finds())
-
-
-def _loss_of(goal: Goal | None) -> object:
-    """Give what decides which labels a goal counts as losses."""
-    if isinstance(goal, RecallGoal):
-        return "find", goal.task.target
-    return goal and ("error", getattr(goal.task, "tolerance", None))

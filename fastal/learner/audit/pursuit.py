@@ -36,7 +36,13 @@ RESTART_SAVING = 0.75
 
 LEAST_TRAINING = 0.2
 """The least training, and the least batch of it, as a share of the labels that are left. A model
-that has seen fewer, since the pool last grew, is too sure of itself."""
+that has seen fewer, since rows or a class were added, is too sure of itself."""
+
+MOST_RANDOM = 100
+"""So many random rows are likely to show a new class that 2% of the pool has."""
+
+LEAST_EXCESS = 0.01
+"""Plans divide by the loss that is allowed, which skips may have used up."""
 
 LEAST_DRAWS = 10
 """An audit's last few draws would otherwise each take a round of their own."""
@@ -81,18 +87,26 @@ class Pursuit:
             rows = self.model.batch(n, self.rng)
             yield from self._batch("ask", rows if len(rows) else ledger.rows(FREE)[:n])
             return
-        going = self._going_plan() if progress.audit and not progress.is_refuted() else None
+        going = self._going_plan() if progress.can_go_on() else None
         # Finding a class leaves nothing to freeze anew, unless rows have been added.
         fresh = None if is_find and going and not self._owed(going).size else self._fresh_plan()
         if fresh and (going is None or self._should_restart(fresh, going)):
             if n_more := self._training_wanted(fresh.plan):
-                rows = self.model.batch(min(n, n_more), self.rng, is_fitted=True)
-                yield from self._batch("ask", rows, fresh)
+                yield from self._batch("ask", self._training_batch(min(n, n_more)), fresh)
                 return
             yield self._freeze()
             going = self._going_plan()
         if going:
             yield from self._audit(n, going)
+
+    def _training_batch(self, n: int) -> np.ndarray:
+        """Choose by the model, or at random while it knows nothing of a class that was added."""
+        late = set(self.progress.team.late.names) & set(self.ledger.classes)
+        n_since = self.ledger.count(LABELLED) - self.progress.n_labels_before_change
+        if n_since < MOST_RANDOM and not all(self.ledger.class_counts[name] for name in late):
+            free = self.model.rows(FREE)
+            return self.rng.choice(free, min(n, len(free)), replace=False)
+        return self.model.batch(n, self.rng, is_fitted=True)
 
     def _owed(self, going: Outlook) -> np.ndarray:
         """List the awaited rows that are with nobody: released or added ones."""
@@ -108,7 +122,7 @@ class Pursuit:
         """Count the training rows to hand out before an audit begins."""
         least = math.ceil(LEAST_TRAINING * plan.n_labels)
         n_more = max(plan.n_chosen - self.ledger.count(PENDING), 0)
-        n_labels = self.ledger.count(LABELLED) - self.progress.n_labels_before_adding
+        n_labels = self.ledger.count(LABELLED) - self.progress.n_labels_before_change
         # A few rows are as well mended in the audit's first batch, which saves a round.
         is_due = n_more >= least or n_labels < least
         return max(n_more, least) if is_due and self.model.has_rows_to_ask() else 0
@@ -188,10 +202,11 @@ class Pursuit:
         self, risks: np.ndarray, n_rows: int, predicted: Labelling, wanted: float
     ) -> Situation:
         excess = self.progress.excess(predicted) - self.ledger.count(SKIPPED)
-        excess, severity = max(excess, predicted.least_loss), self._calibration.severity
+        excess = max(excess, predicted.least_loss, LEAST_EXCESS)
         hope = (1 - OPTIMISM) * np.exp(-self.progress.n_drawn / OPTIMISM_DRAWS)
         mendable = MENDABLE * self.ledger.count(LABELLED)
         risks = risks * (1 - min(hope, mendable / (risks.mean() * n_rows)))
+        severity = self._calibration.severity
         return Situation(risks, n_rows, severity, excess, self.goal.reward, wanted)
 
     def _audit(self, n: int, outlook: Outlook) -> Iterator[Event]:

@@ -69,7 +69,7 @@ def _status(progress: Progress, summary: dict[str, Any]) -> str:
             f"do. Have someone else review {name}'s labels."
         )
     if summary["n_to_review"]:
-        lines.append(f"It waits for a review of {summary['n_to_review']:,} doubted labels.")
+        lines.append(f"It waits for a review of {summary['n_to_review']:,} labels in doubt.")
     if n_pending := ledger.count(PENDING):
         lines.append(f"That includes {n_pending:,} pending; release any that will not come back.")
     return " ".join(lines)

@@ -11,9 +11,19 @@ from ...history.ledger import FREE, LABELLED, PENDING, SKIPPED, Ledger
 from ..current import CurrentModel
 from ..labelling import Labelling, loss_ranges, task_loss
 from ..tasks import Regression
+from ..team import Team
 from .accuracy import Accuracy, class_figures, exact_interval, number_figures
+from .changes import Effect, Rule
 from .cutoffs import Cutoffs
 from .goals import percent
+
+_WHY_ENDED = {
+    "tell": "labels that were not asked for, or a new class, came after its answers",
+    "hints": "the hints have changed since its answers, and may have learned them",
+    "features": "the features have changed since its answers, and may have learned them",
+    "add": "new hints came after its answers, and may have learned them",
+    "doubt": "a labeller has been doubted since its answers",
+}
 
 
 class UniformAudit:
@@ -23,12 +33,17 @@ class UniformAudit:
     every later draw could have reached too.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, ledger: Ledger, team: Team) -> None:
+        self.ledger, self.team = ledger, team
         self.batches: list[np.ndarray] = []
         self.was_free = self.is_reachable = np.ones(ledger.n_rows, bool)
+        self.was_asked = np.zeros(ledger.n_rows, bool)
+        """The rows that the learner chose itself, and so with no regard to the audit's answers."""
+        self.is_seen = False
+        """Whether any draw has an answer."""
         self.n_models = 0
-        """The models that there have been since the first answer. Any may be the one judged."""
+        """The models that there have been while answers were known. Any may be the one judged."""
+        self.n_ended, self.why_ended = 0, ""
         self.certificate: tuple[Event, Labelling] | None = None
         self.figures: dict[str, Any] | None = None
         """What `accuracy` found, until that is out of date."""
@@ -38,11 +53,33 @@ class UniformAudit:
         """The audit's rows, in the order of drawing."""
         return np.concatenate([np.empty(0, np.int64), *self.batches])
 
-    def apply(self, event: Event, model: CurrentModel) -> None:
+    def cases(self, event: Event, model: CurrentModel) -> list[str]:
+        """List the special cases in `RULES` that a "tell" or "withdraw" event falls under."""
+        rows, is_held = event.rows, model.is_held[event.rows]
+        before = self.ledger.codes[rows]
+        is_replaced = (before >= 0) & (before != event.codes if event.kind == "tell" else True)
+        found = {
+            "training rows": ~is_held,
+            "audit corrected": is_held & is_replaced,
+            "unasked rows": ~self.was_asked[rows] & (before < 0),
+        }
+        return [case for case, applies in found.items() if applies.any()]
+
+    def apply(self, event: Event, rule: Rule, model: CurrentModel) -> None:
         """Follow an event, before the ledger and the model do."""
-        kind, rows, state, is_held = event.kind, event.rows, self.ledger.state, model.is_held
-        if kind == "audit" and "for_goal" not in event.details and not is_held[rows].all():
-            self.is_reachable = self.is_reachable & (state == FREE)
+        kind, rows, details, is_held = event.kind, event.rows, event.details, model.is_held
+        if rule.uniform_finished == Effect.END:
+            self.certificate = None
+        if self.is_seen and rule.uniform_running == Effect.RETEST:
+            self.n_models += 1
+        elif self.is_seen and rule.uniform_running == Effect.END:
+            self._end(kind, model)
+        elif not self.is_seen and kind == "tell" and is_held[rows].any():
+            self.is_seen, self.n_models = True, self.n_models + 1
+        if kind in ("ask", "audit"):
+            self.was_asked[rows] = True
+        if kind == "audit" and "for_goal" not in details and not is_held[rows].all():
+            self.is_reachable = self.is_reachable & (self.ledger.state == FREE)
             self.was_free = self.was_free if self.batches else self.is_reachable
             self.batches.append(rows[~is_held[rows]])
             is_held[rows] = True
@@ -50,33 +87,46 @@ class UniformAudit:
             is_covered = np.full(len(rows), not self.batches)
             self.was_free = np.append(self.was_free, is_covered)
             self.is_reachable = np.append(self.is_reachable, is_covered)
-        elif kind == "certify" and len(rows):
+            self.was_asked = np.append(self.was_asked, np.zeros(len(rows), bool))
+        elif kind == "certify" and len(rows) and self._stands(event):
             # Format 1 holds codes, which are targets whose classes are the labels.
             old = Labelling(event.codes, list(self.ledger.labels))
             self.certificate = event, Labelling.of(event) if event.arrays else old
         elif kind == "rename_class" and self.certificate:
             last, labelling = self.certificate
-            self.certificate = last, labelling.renamed(event.details["name"], event.details["to"])
-        elif kind == "drop_class" or self._is_correction(event, is_held):
-            self.certificate = None
-        if self.n_models:
-            self.n_models += model.is_changed_by(event)
-        elif kind == "tell" and is_held[rows].any():
-            self.n_models = 1
-        if kind in ("tell", "skip", "release", "withdraw") or model.is_changed_by(event):
+            self.certificate = last, labelling.renamed(details["name"], details["to"])
+        if kind in ("tell", "skip", "release", "withdraw") or rule.uniform_running:
             self.figures = None
 
-    def _is_correction(self, event: Event, is_held: np.ndarray) -> bool:
-        if event.kind not in ("tell", "withdraw"):
-            return False
-        before = self.ledger.codes[event.rows]
-        is_new = before != event.codes if event.kind == "tell" else True
-        return bool((is_held[event.rows] & (before >= 0) & is_new).any())
+    def _end(self, kind: str, model: CurrentModel) -> None:
+        """Give up the draws, whose labels may then train the model."""
+        self.batches, self.is_seen, self.n_ended = [], False, self.n_ended + 1
+        self.was_free = self.is_reachable = np.ones(self.ledger.n_rows, bool)
+        self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since its answers")
+        model.hold_none()
+
+    def _stands(self, event: Event) -> bool:
+        """Tell whether a "certify" event rests on the present draws and the present loss."""
+        # Those of fastal 0.2 name no audit, and measured sets by their row-and-tag pairs.
+        unnamed = None if self.ledger.kind.takes_sets else 0
+        return event.details.get("audit", unnamed) == self.n_ended
+
+    @property
+    def ended(self) -> str:
+        """Say why the last audit no longer counts, unless another has begun."""
+        if self.batches or not self.n_ended:
+            return ""
+        return f"The last audit no longer counts: {self.why_ended}. Draw a new one."
+
+    def released(self) -> np.ndarray:
+        """List the drawn rows that are with nobody."""
+        drawn = self.drawn
+        return drawn[self.ledger.state[drawn] == FREE]
 
     def draw(self, n: int, seed: int) -> np.ndarray:
         """Give released rows of the audit, and then new ones, ``n`` in all."""
         state, drawn = self.ledger.state, self.drawn
-        again = drawn[state[drawn] == FREE][:n]
+        again = self.released()[:n]
         offered = np.setdiff1d(np.flatnonzero((state == FREE) & self.is_reachable), drawn, True)
         rng = np.random.default_rng([seed, len(drawn), 0, 1])
         fresh = offered[rng.choice(len(offered), min(n - len(again), len(offered)), replace=False)]
@@ -84,7 +134,7 @@ class UniformAudit:
 
     def risk(self, confidence: float) -> float:
         """Give the present model's share of the risk. The shares of all models sum to the whole."""
-        number = max(self.n_models, 1)
+        number = self.n_models + (not self.is_seen)
         return (1 - confidence) / (number * (number + 1))
 
     def accuracy(self, model: CurrentModel, confidence: float) -> Accuracy:
@@ -105,7 +155,9 @@ class UniformAudit:
         drawn = self.drawn[: sum(map(len, self.batches[: max(started, default=-1) + 1]))]
         rows = np.sort(drawn[ledger.state[drawn] == LABELLED])
         if not len(rows):
-            raise FastalError("there are no audit labels yet; call audit, and tell its labels")
+            raise FastalError(
+                self.ended or "there are no audit labels yet; call audit, and tell its labels"
+            )
         told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], model.predict(rows)
         if isinstance(task, Regression):
             figures = number_figures(task, model.apply(np.asarray, rows), told)
@@ -131,11 +183,14 @@ class UniformAudit:
         rank[ranked] = np.arange(len(ranked))
         is_open = (self.is_reachable & ~model.is_held & (ledger.state <= PENDING))[ranked]
         loss = partial(task_loss, model.task)
-        losses = loss_ranges(loss, predicted.at(drawn), drawn, ledger.answers(), ledger.labels)
+        losses = loss_ranges(
+            loss, predicted.at(drawn), drawn, self.team.trusted_answers(), ledger.labels
+        )
         test = Cutoffs(is_open, rank[drawn], losses, self.risk(confidence), predicted.least_loss)
         n_top = test.certified(max_error) if model.can_judge else 0
         rows = np.sort(ranked[:n_top][is_open[:n_top]])
         details = {"max_error": max_error, "confidence": confidence, "classes": predicted.classes}
+        details["audit"] = self.n_ended
         event = new_event("certify", rows, (), {"targets": predicted.targets[rows]}, **details)
         if not n_top:
             return event, *self._obstacle(model, test, max_error)
@@ -172,4 +227,4 @@ class UniformAudit:
             )
         more, n_skipped = test.more_draws(max_error), int((states == SKIPPED).sum())
         skips = f" {n_skipped:,} skipped audit rows count as errors." if n_skipped else ""
-        return more, test.why_not(max_error, more) + skips
+        return more, f"{self.ended} {test.why_not(max_error, more)}{skips}".lstrip()

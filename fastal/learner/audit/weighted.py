@@ -35,6 +35,8 @@ class WeightedAudit:
         """Follow an event."""
         if event.kind == "add":
             self.n_reached = appended(self.n_reached, np.zeros(len(event.rows)))
+        elif event.kind == "rename_class":
+            self.frozen = self.frozen.renamed(event.details["name"], event.details["to"])
         elif "stakes" in event.arrays:
             drawn = event.arrays["drawn"]
             self._take(event.arrays["chosen"])

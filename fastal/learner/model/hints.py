@@ -1,8 +1,9 @@
 """Another model's guesses about the rows, checked and kept as each row's likeliest classes."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...errors import FastalError
 from ...history.values import as_list, is_missing
 from ..tasks.classification import softmax
 from .arrays import Arrays, checked, indices, require
+from .hint_names import class_places
 
 MOST_KEPT = 8
 """Only a row's likeliest classes are kept, so that memory does not grow with the classes."""
@@ -20,6 +22,9 @@ FLOOR = 0.05
 
 SIMILARITY_SHARPNESS = 2.0
 """Scores that are not probabilities become logits with this standard deviation."""
+
+N_NAMED = 3
+"""So many hints that mean no class are shown as examples."""
 
 CHUNK = 8192
 """So many rows of a matrix are read at once."""
@@ -96,22 +101,37 @@ class Hints:
         )
         return Hints(names, columns, chances, self.is_positional or other.is_positional)
 
-    def renamed(self, current: Callable[[Any], Any]) -> "Hints":
-        """Follow the classes' renaming. ``current`` gives None for a class that was dropped."""
-        return self if self.is_positional else replace(self, names=tuple(map(current, self.names)))
+    def renamed(self, old: Any, new: Any, classes: list[Any]) -> "Hints":
+        """Follow one of ``classes`` as it is renamed, merged or, with None, dropped."""
+        if self.is_positional:
+            return self
+        known = tuple(dict.fromkeys([old, *classes]))
+        pairs = zip(self.names, class_places(self.names, known), strict=True)
+        return replace(self, names=tuple(name if place else new for name, place in pairs))
 
     def matched(self, classes: list[Any]) -> "Hints":
-        """Express the hints in ``classes``, whatever their letter case; leave out other names."""
-        places: list[int] = list(range(len(classes)))
-        if not (self.is_positional and len(self.names) == len(classes)):
-            exact = {name: place for place, name in enumerate(classes)}
-            loose = {_folded(name): place for name, place in exact.items()}
-            places = [
-                -1 if name is None else exact.get(name, loose.get(_folded(name), -1))
-                for name in self.names
-            ]
-        columns = np.array(places, np.int32)[self.columns]
+        """Express the hints in ``classes``, and leave out the names that mean none of them."""
+        columns = self._places(classes)[self.columns]
         return Hints(tuple(classes), columns.clip(0), self.chances * (columns >= 0))
+
+    def unmatched(self, classes: list[Any]) -> tuple[int, list[Any]]:
+        """Count the rows whose likeliest hint means no class, and give the commonest such hints."""
+        counts = self._counts * (self._places(classes) < 0)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        return int(counts.sum()), [self.names[place] for place in order[:N_NAMED].tolist()]
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """For each name that has not been dropped, the rows whose likeliest hint it is."""
+        rows = np.flatnonzero(self.chances.any(axis=1))
+        likeliest = self.columns[rows, self.chances[rows].argmax(axis=1)] if len(rows) else rows
+        is_named = [name is not None for name in self.names]
+        return np.bincount(likeliest, minlength=len(self.names)) * np.array(is_named, bool)
+
+    def _places(self, classes: list[Any]) -> np.ndarray:
+        if self.is_positional and len(self.names) == len(classes):
+            return np.arange(len(classes), dtype=np.int32)
+        return np.array(class_places(self.names, tuple(classes)), np.int32)
 
     def evidence(self) -> np.ndarray:
         """Give a float32 score from 0 to 1 for each row and name."""
@@ -123,7 +143,7 @@ class Hints:
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Give what `from_arrays` reads."""
         names = np.frombuffer(json.dumps(self.names, default=str).encode(), np.uint8)
-        parts = {**vars(self), "names": names}
+        parts = {field.name: getattr(self, field.name) for field in fields(self)} | {"names": names}
         return {f"hints.{name}": np.asarray(part) for name, part in parts.items()}
 
     @classmethod
@@ -227,11 +247,6 @@ def _numbers(values: Any) -> np.ndarray:
 def _holds_vectors(values: Any) -> bool:
     is_list = isinstance(values, list | tuple) and len(values) > 0
     return is_list and isinstance(values[0], list | np.ndarray)
-
-
-def _folded(name: Any) -> str:
-    is_whole = isinstance(name, float) and name.is_integer()
-    return str(int(name) if is_whole else name).strip().casefold()
 
 
 def _as_tuples(value: Any) -> Any:

@@ -25,6 +25,10 @@ FENCE, CLIP = 10, 2
 LIGHT_REACH = 2.7
 """A column is light-tailed if its asinh stays within this. A normal one reaches about 2.3."""
 
+RARE_GAIN = 2.5
+"""A column that varies only among labelled rows counts so many times as much. A handful of rows
+could not otherwise outweigh the many other columns, however clearly it marks them."""
+
 JUNK_LENGTH = 2.5
 """A row is junk if it is this many times as long as the bulk of the rows."""
 
@@ -161,12 +165,13 @@ def fit_scaling(sample: Rows, told: Rows = None, knee: float = 1.0) -> Scaling:
     scaling = _fit(sample, is_embedding, knee)
     ordinary = np.flatnonzero(~scaling.is_junk(scaling.transform(sample)))
     if told is not None:
-        return _fit(np.vstack([sample[ordinary], to_dense(told)]), is_embedding, knee)
+        gains = np.where(scaling.scale == 0, RARE_GAIN, 1).astype(np.float32)
+        return _fit(np.vstack([sample[ordinary], to_dense(told)]), is_embedding, knee, gains)
     has_junk = len(ordinary) < sample.shape[0]
     return _fit(sample[ordinary], is_embedding, knee) if has_junk else scaling
 
 
-def _fit(sample: Rows, is_embedding: bool, knee: float) -> Scaling:
+def _fit(sample: Rows, is_embedding: bool, knee: float, gains: np.ndarray | float = 1.0) -> Scaling:
     zeros, ones = np.zeros(sample.shape[1], np.float32), np.ones(sample.shape[1], np.float32)
     is_sparse = not isinstance(sample, np.ndarray)
     scaling = Scaling(
@@ -179,6 +184,7 @@ def _fit(sample: Rows, is_embedding: bool, knee: float) -> Scaling:
         scaling = replace(scaling, slope=1 / _typical_sizes(sample))
     else:
         scaling, is_ordinary = _fit_columns(scaling, sample, knee)
+        scaling = replace(scaling, scale=scaling.scale * gains)
     lengths = np.sqrt(squared_lengths(scaling.transform(sample)))
     typical = float(np.sqrt(np.square(lengths).mean())) or 1.0
     longest = max(JUNK_LENGTH * np.quantile(lengths, BULK), lengths[is_ordinary].max(initial=0))

@@ -71,10 +71,16 @@ class MultiLabel(Task):
         return outputs > 0.5
 
     def loss(self, predicted: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return _mean_over_tags(predicted != targets)
+        """Compute 1 - Jaccard: the share of wrong tags among those that either set has."""
+        return (predicted != targets).sum(axis=1) / (predicted | targets).sum(axis=1).clip(1)
 
     def expected_loss(self, predicted: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        return _mean_over_tags(np.abs(predicted - outputs))
+        """Take tags as independent, and the number that are missed, if any, at its mean."""
+        n_predicted, others = predicted.sum(axis=1), np.where(predicted, 0, outputs)
+        n_right, none_missed = (outputs - others).sum(axis=1), (1 - others).prod(axis=1)
+        n_missed = np.maximum(others.sum(axis=1) / (1 - none_missed).clip(LEAST_DOUBT), 1)
+        share = none_missed / n_predicted.clip(1) + (1 - none_missed) / (n_predicted + n_missed)
+        return 1 - np.where(n_predicted, n_right * share, none_missed)
 
     def regressands(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
         return (targets - _shares(targets)).astype(np.float32)
@@ -101,7 +107,8 @@ class MultiLabel(Task):
         return _sigmoid(scores * slopes + intercepts)
 
     def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
-        return np.maximum(_mean_over_tags(1 - np.abs(2 * outputs - 1)), LEAST_DOUBT)
+        doubts = 1 - np.abs(2 * outputs - 1)  # no columns until a tag has been seen
+        return np.maximum(doubts.sum(axis=1) / max(doubts.shape[1], 1), LEAST_DOUBT)
 
 
 def _is_tag(tag: Any) -> bool:
@@ -114,8 +121,3 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
 
 def _shares(targets: np.ndarray) -> np.ndarray:
     return (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
-
-
-def _mean_over_tags(values: np.ndarray) -> np.ndarray:
-    """Average each row, which is empty until a tag has been seen."""
-    return values.sum(axis=1) / max(values.shape[1], 1)

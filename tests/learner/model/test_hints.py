@@ -64,12 +64,12 @@ def test_bad_hints_are_named(values, message):
 
 def test_hints_follow_added_rows_and_renamed_classes():
     hints = Hints.read(["ant", "cat"], 2).append(Hints.missing(1)).append(Hints.read(CHANCES, 3))
-    hints = hints.renamed({"ant": None, "cat": "pet", "dog": "dog"}.get)
+    hints = hints.renamed("ant", None, ["cat", "dog"]).renamed("cat", "pet", ["dog"])
     assert likeliest(hints, ["ant", "dog", "pet"]) == [None, "pet", None, "pet", "dog", None]
 
 
 def test_rows_can_be_added_after_a_merge():
-    merged = Hints.read(["a", "b", "c"], 3).renamed({"a": "b", "b": "b", "c": "c"}.get)
+    merged = Hints.read(["a", "b", "c"], 3).renamed("a", "b", ["a", "b", "c"])
     assert likeliest(merged.append(Hints.missing(1)), ["b", "c"]) == ["b", "b", "c", None]
 
 
@@ -100,3 +100,36 @@ def test_a_hinted_class_is_predicted_before_its_first_label(hard):
     told = np.flatnonzero(y > 0)[:100]
     learner.tell(told, y[told])
     assert (learner.predict()[y == 0] == 0).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("hint", "meant"),
+    [
+        *[(form, "refund") for form in ["refund.", "**Refund**", "Label: refund", '"refund"']],
+        *[
+            (form, "refund")
+            for form in ["The class is `refund`.", '{"label": "refund"}', "ｒefund"]
+        ],
+        ("Card fee", "card_fee"),
+        ("card.", "card"),
+        ("It is not spam.", "not spam"),
+        ("C++.", "C++"),
+        ("Answer: 1", 1),
+        *[(form, None) for form in ["not a refund", "refund or card", "refunded", "-1", "1.5"]],
+    ],
+)
+def test_a_hint_is_read_as_language_models_write_it(hint, meant):
+    classes = ["refund", "card", "card_fee", "spam", "not spam", "C", "C++", 1]
+    evidence = Hints.read([hint], 1).matched(classes).evidence()[0]
+    assert [classes[place] for place in np.flatnonzero(evidence)] == [meant] * (meant is not None)
+
+
+def test_decorated_hints_serve_through_a_rename_and_the_others_are_counted(rng, caplog):
+    y = rng.choice(["refund", "other"], 600)
+    hints = [f"**{name.title()}**" for name in y[:593]] + ["I cannot tell"] * 7
+    learner = fastal.Learner(rng.random((600, 3)), hints=hints, classes=["refund", "other"])
+    for text in (caplog.text, learner.status):
+        assert "match no class are not used: 7, such as 'I cannot tell'" in text
+    learner.tell(range(60), y[:60])
+    learner.rename_class("refund", "return")
+    assert np.mean((learner.predict() == "return") == (y == "refund")) > 0.97

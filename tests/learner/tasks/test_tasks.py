@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 from scipy.special import expit
-from sklearn.metrics import hamming_loss
+from sklearn.metrics import jaccard_score
 
 from fastal.errors import FastalError
 from fastal.learner.tasks import Classification, Find, MultiLabel, Regression, make_task
@@ -93,12 +93,15 @@ class TestMultiLabel:
         with pytest.raises(FastalError, match=message):
             self.task.read(label)
 
-    def test_the_loss_is_hammings_and_its_mean_is_expected(self, rng):
-        outputs = np.tile([0.1, 0.45, 0.8], (20_000, 1))
+    @pytest.mark.parametrize("chances", [[0.1, 0.45, 0.8], [0.1, 0.2, 0.3], [0.6, 0.9, 0.01]])
+    def test_the_loss_is_jaccards_and_its_mean_is_expected(self, chances, rng):
+        outputs = np.tile(chances, (20_000, 1))
         truth, predicted = rng.random(outputs.shape) < outputs, self.task.decide(outputs)
         loss = self.task.loss(predicted, truth).mean()
-        assert loss == pytest.approx(hamming_loss(truth, predicted))
-        assert self.task.expected_loss(predicted, outputs)[0] == pytest.approx(loss, abs=0.01)
+        assert loss == pytest.approx(
+            1 - jaccard_score(truth, predicted, average="samples", zero_division=1)
+        )
+        assert self.task.expected_loss(predicted, outputs)[0] == pytest.approx(loss, abs=0.02)
 
     def test_calibration_finds_each_tags_curve(self, rng):
         scores = rng.uniform(-0.5, 0.5, (1900, 3)).astype(np.float32)

@@ -2,7 +2,7 @@
 
 import logging
 
-from ..errors import FastalError
+from .errors import FastalError
 
 LOGGER = logging.getLogger("fastal")
 

@@ -1,0 +1,82 @@
+"""Labels, names and hints that come with a pandas index go to the rows that it names."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastal import FastalError, Learner
+from fastal.simulate import simulate
+
+
+@pytest.fixture(params=["positions", "names"])
+def frame(request, rng):
+    index = None if request.param == "positions" else [f"row {i}" for i in range(60)]
+    return pd.DataFrame(rng.standard_normal((60, 2)), index, ["a", "b"])
+
+
+@pytest.mark.parametrize("container", [np.asarray, list, pd.Series, pd.Index])
+def test_a_series_is_matched_to_the_ids_by_its_index(frame, container):
+    learner, truth = Learner(frame), frame["a"] > 0
+    ids = learner.ask(20)
+    told = truth.loc[ids].sort_index()
+    learner.tell(container(ids), told, by=told.map({True: "ann", False: "bob"}))
+    ids, labels = learner.labelled
+    assert labels.tolist() == truth.loc[ids].tolist()
+    counts = {one["name"]: one["n_labels"] for one in learner.summary()["labellers"]}
+    assert counts["ann"] == labels.sum()
+
+
+def test_a_table_of_tags_is_matched_by_its_index(frame):
+    learner = Learner(frame, task="multilabel")
+    learner.tell(ids := learner.ask(20), (frame > 0).loc[ids].sort_index())
+    ids, labels = learner.labelled
+    assert ["a" in tags for tags in labels] == (frame["a"].loc[ids] > 0).tolist()
+
+
+def test_an_index_that_is_not_the_ids_is_passed_over(frame):
+    learner, ids = Learner(frame), frame.index[[7, 3, 5]]
+    sheet = pd.DataFrame({"id": ids, "label": ["x", "y", "z"]}, index=[3, 5, 7])
+    learner.tell(sheet["id"], sheet["label"])
+    learner.tell(ids, pd.Series(["x", "y", "z"]))
+    assert learner.labelled[1].tolist() == ["y", "z", "x"]
+
+
+def test_an_index_that_can_be_read_two_ways_is_refused():
+    learner = Learner(np.eye(3))
+    with pytest.raises(FastalError, match="in another order"):
+        learner.tell([2, 0, 1], pd.Series(["x", "y", "z"]))
+    with pytest.raises(FastalError, match="in another order"):
+        learner.set_hints(pd.Series(["x", "y", "z"], [2, 0, 1]))
+    with pytest.raises(FastalError, match="another row's id"):
+        Learner(np.eye(3), ids=["a", "b", "c"]).tell(["a"], pd.Series({"b": "x"}))
+
+
+@pytest.mark.parametrize("frame", ["names"], indirect=True)
+def test_hints_features_and_a_simulations_labels_follow_the_index_too(frame, rng):
+    truth = pd.Series(rng.random(60) < 0.5, frame.index)
+    learner = Learner(frame[:50], hints=truth[:50][::-1])
+    learner.add(frame[50:], hints=truth[50:][::-1])
+    learner.tell(frame.index[:30], truth[:30])
+    assert learner.predict().tolist() == truth.tolist()
+    with pytest.raises(FastalError, match="in another order"):
+        learner.replace_pool(frame[::-1])
+    one, other = (simulate(frame, y, 10, 1, 1).errors for y in (truth, truth[::-1]))
+    np.testing.assert_equal(one, other)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda text: Learner(np.eye(2), classes=[text, "b"]),
+        lambda text: Learner(np.eye(2), ids=[text, "b"]),
+        lambda text: Learner(np.eye(2)).tell([0], [text]),
+        lambda text: Learner(np.eye(2), task="multilabel").tell([0], [{text}]),
+        lambda text: Learner(np.eye(2)).tell([0], ["a"], by=text),
+        lambda text: Learner(np.eye(2)).add_class(text),
+        lambda text: Learner(np.eye(2), classes=["a", "b"]).rename_class("a", text),
+    ],
+)
+def test_half_of_a_character_is_refused_by_name(step):
+    step("happy \U0001f600")
+    with pytest.raises(FastalError, match=r"'happy \\ud83d' is not valid text"):
+        step("happy \ud83d")
