@@ -3,7 +3,8 @@ BIN := .venv/bin
 ENVS ?= build
 NATIVE := $(wildcard csrc/*.* csrc/*/*) setup.py
 
-.PHONY: bench clean demo lint sanitize test test-arm test-newest test-oldest wheel
+.PHONY: bench build-macos clean demo lint sanitize test test-arm test-clang test-newest \
+	test-oldest wheel
 
 demo: .venv/installed
 	$(BIN)/fastal demo
@@ -22,6 +23,25 @@ test-oldest test-newest:
 		> $(ENVS)/$@/minimums.txt
 	$(ENVS)/$@/bin/pip install --quiet $(PIP_FLAGS) ".[dev]"
 	PYTHONPATH= PYTHONSAFEPATH=1 $(ENVS)/$@/bin/pytest $(ARGS)
+
+# Installs a copy that Clang built, and runs the selector's tests on it. pip would reuse whatever
+# another compiler left in build/lib.*, so that goes, before and after.
+test-clang:
+	rm -rf build/lib.*
+	$(PYTHON) -m venv --clear $(ENVS)/$@
+	CC=clang $(ENVS)/$@/bin/pip install --quiet . hypothesis pytest
+	rm -rf build/lib.*
+	PYTHONPATH= PYTHONSAFEPATH=1 $(ENVS)/$@/bin/pytest tests/selector $(ARGS)
+
+# Compiles and links the extensions for macOS on Arm, with Zig's Clang and this Python's headers.
+MACOS = $(abspath $(ENVS))/macos
+MACOS_CC = $(MACOS)/bin/python -m ziglang cc -target aarch64-macos
+build-macos:
+	$(PYTHON) -m venv --clear $(MACOS)
+	$(MACOS)/bin/pip install --quiet Cython scipy "setuptools>=77.0.3" ziglang
+	CC="$(MACOS_CC)" LDSHARED="$(MACOS_CC) -shared -undefined dynamic_lookup" \
+		SETUPTOOLS_EXT_SUFFIX=.so $(MACOS)/bin/python setup.py --quiet build_ext \
+		--build-lib $(MACOS)/extensions --build-temp $(MACOS)/objects
 
 # Cross-compiles for 64-bit Arm, and runs the selector's exactness tests under emulation. Needs
 # micromamba, for an Arm Python, and Debian's gcc-aarch64-linux-gnu and qemu-user.

@@ -3,9 +3,9 @@
 #include <stddef.h>
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
-#define CLONED __attribute__((target_clones("avx2", "default"), unused))
+#define CLONED __attribute__((target_clones("avx2", "default")))
 #else
-#define CLONED __attribute__((unused))
+#define CLONED
 #endif
 
 /* y = M x, for rows too short to repay a call to BLAS. */

@@ -52,7 +52,7 @@ STEP double step_for(double squares, double fourths, double norm) {
     const double by_norm = squares * (1 / norm / norm);
     const double by_peak = sqrt(fourths) * (1. / PEAK / PEAK);
     const double step = sqrt(by_peak > by_norm ? by_peak : by_norm);
-    return (step > 1e-30) & (step < 1e38) ? step : 1e-30;
+    return ((step > 1e-30) & (step < 1e38)) ? step : 1e-30;
 }
 
 STEP double lane_sum(Doubles values) {
