@@ -1,6 +1,13 @@
 """The error for a user's mistake. Any other exception is a fault of ours, or of the machine."""
 
+import errno
 from collections.abc import Callable
+
+_NO_ROOM = {
+    errno.ENOSPC: "the disk is full",
+    errno.EDQUOT: "the disk is full, as far as your quota goes",
+    errno.EFBIG: "the disk is full, or allows no file this large",
+}
 
 
 class FastalError(ValueError):
@@ -30,3 +37,11 @@ class FastalError(ValueError):
 
     def __str__(self) -> str:
         return self.worded("{}=".format)
+
+
+def cause_of(error: Exception) -> str:
+    """Say what went wrong; for an error of the system's, in which file and with no number."""
+    if not (isinstance(error, OSError) and error.errno):
+        return error.cause if isinstance(error, FastalError) else str(error)
+    cause = _NO_ROOM.get(error.errno, error.strerror)
+    return f"{error.filename}: {cause}." if error.filename else f"{cause}."

@@ -5,6 +5,7 @@ Each file there is whole before the transaction that names it, and never changes
 """
 
 import csv
+import errno
 import filecmp
 import json
 import os
@@ -14,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -47,13 +49,15 @@ def kept_features(
                     from scipy.sparse import save_npz
 
                     save_npz(stream, features)
-                else:
-                    np.save(stream, features)
+                else:  # given a real file, NumPy does not notice if its last block is lost
+                    np.save(SimpleNamespace(write=stream.write), features)
                 stream.flush()
                 os.fsync(stream.fileno())
         yield path, features
-    except Exception:  # not Ctrl-C, which may come just after the commit
+    except Exception as error:  # not Ctrl-C, which may come just after the commit
         path.unlink(missing_ok=True)
+        if isinstance(error, OSError) and "requested and" in str(error):  # NumPy's short write
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from None
         raise
     finally:
         with suppress(OSError):

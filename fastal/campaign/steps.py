@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import files
-from ..errors import FastalError
+from ..errors import FastalError, cause_of
 from ..history.storage import open_store
 from .answers import read_answers
 from .growing import GrowingCampaign
@@ -59,7 +59,7 @@ class Campaign(GrowingCampaign):
         except BrokenPipeError:
             raise
         except (OSError, FastalError) as error:
-            raise BatchNotWritten(batch, getattr(error, "strerror", None) or error) from None
+            raise BatchNotWritten(batch, cause_of(error).removesuffix(".")) from None
         return batch.number, len(batch.ids)
 
     def rewrite(self, target: Target, batch: int | None = None, by: str | None = None) -> int:

@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from ..errors import FastalError
+from ..errors import FastalError, cause_of
 from . import results, rounds, setup, tools
 from .demo import demo
 from .sources import RARE
@@ -84,7 +84,7 @@ class _Commands(click.Group):
         except OSError as error:
             if error.errno == errno.EPIPE:  # click ends quietly
                 raise
-            message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            message = cause_of(error)
         except MemoryError as error:
             message = f"Out of memory. {error}"
         except FastalError as error:

@@ -41,10 +41,12 @@ def report(path: Path, output: Path) -> None:
     """Draw progress, class balance, and the way to the goal or any stages."""
     from .. import plots
     from ..campaign import read_record
+    from ..files import writing
 
     with read_record(path) as record:
         pass
-    plots.report(record).savefig(output)
+    with writing(output, None) as stream:
+        plots.report(record).savefig(stream, format=output.suffix[1:])
     note(f"Wrote {output}.")
 
 

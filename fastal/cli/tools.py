@@ -75,7 +75,7 @@ def simulate(
     """
     from ..campaign.hints import column_hints
     from ..campaign.labelled import open_labelled
-    from ..files import listing
+    from ..files import listing, writing
     from ..simulate import simulate
 
     if plot:  # before the wait, in case matplotlib is missing
@@ -100,7 +100,8 @@ def simulate(
     if curves.bill:
         note(str(curves.bill))
     if plot:
-        plots.learning_curves(curves).savefig(output)
+        with writing(output, None) as stream:
+            plots.learning_curves(curves).savefig(stream, format=output.suffix[1:])
         note(f"Wrote {output}.")
 
 

@@ -1,5 +1,6 @@
 """A campaign as one SQLite file. docs/format.md describes it."""
 
+import errno
 import json
 import os
 import sqlite3
@@ -8,6 +9,7 @@ from contextlib import closing, contextmanager
 from itertools import count, repeat
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
 
 from ..errors import FastalError
 from . import version1
@@ -25,6 +27,9 @@ _TABLES = {
     " arrays BLOB NOT NULL",
     "items": "position INTEGER PRIMARY KEY, id, cells TEXT, crc INTEGER NOT NULL",
 }
+# SQLite reports these for a quota, a limit on a file's size, or a share that has run out of room.
+_FAILED_WRITES = "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC"
+_NOT_DAMAGE = "BUSY", "CANTOPEN", "IOERR", "LOCKED", "NOLFS", "PERM", "PROTOCOL", "READONLY"
 
 
 class Mark(NamedTuple):
@@ -56,7 +61,8 @@ class Store:
         """Read a value that every campaign has."""
         value = self.get(key)
         if value is None:
-            raise self.damaged(f"its {key} is missing")
+            keys = self.connection.execute("SELECT key FROM meta").fetchall()
+            raise self.empty() if keys == [("history",)] else self.damaged(f"its {key} is missing")
         return value
 
     def set(self, key: str, value: Any) -> None:
@@ -148,6 +154,12 @@ class Store:
         """Make the error for a damaged file."""
         return FastalError(f"{self.path} is damaged or is not a fastal campaign: {cause}")
 
+    def empty(self) -> FastalError:
+        """Make the error for a file in which no campaign was ever committed."""
+        return FastalError(
+            f"{self.path} is empty: the init or save that began it did not finish. Run that again."
+        )
+
     def _crc_at(self, number: int) -> int | None:
         query = "SELECT max(crc) FROM events WHERE number = ?"
         return self.connection.execute(query, (number,)).fetchone()[0] if number else 0
@@ -181,7 +193,9 @@ class Store:
     def _check_format(self, mode: str) -> None:
         (application,) = self.connection.execute("PRAGMA application_id").fetchone()
         (version,) = self.connection.execute("PRAGMA user_version").fetchone()
-        if mode == "create" and self.path.stat().st_size == 0:
+        if self.path.stat().st_size == 0:  # by now, SQLite has rolled back any half commit
+            if mode != "create":
+                raise self.empty()
             self._create(*_TABLES)
         elif application != APPLICATION_ID or version < 1:
             raise self.damaged("it lacks a campaign's header")
@@ -205,7 +219,9 @@ def open_store(
     path = Path(path)
     if mode != "create" and not path.exists():
         raise FileNotFoundError(f"there is no campaign at {path}")
-    address = f"{path.resolve().as_uri()}?mode={'rwc' if mode == 'create' else 'rw'}"
+    # The whole path is escaped: SQLite refuses the file://server/share that `as_uri` would give.
+    escaped = quote(os.fsencode(path.resolve()), safe="")
+    address = f"file:{escaped}?mode={'rwc' if mode == 'create' else 'rw'}"
     try:
         with closing(sqlite3.connect(address, timeout=WAIT_SECONDS, uri=True)) as connection:
             connection.isolation_level = None
@@ -219,8 +235,14 @@ def open_store(
             yield store
             connection.execute("COMMIT")
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite may quote damaged text
-        cause = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").split("_")[1]
-        if cause in ("BUSY", "CANTOPEN", "FULL", "IOERR", "PERM", "READONLY"):
+        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+        if name == "SQLITE_FULL":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from None
+        if name in _FAILED_WRITES:
+            raise OSError(
+                f"cannot write {path}, which is unchanged: the disk is full, over a limit or faulty"
+            ) from None
+        if name.split("_")[1] in _NOT_DAMAGE:
             raise OSError(f"cannot use {path}, which is unchanged: {error}") from None
         raise FastalError(f"{path} is damaged or is not a fastal campaign: {error}") from None
 

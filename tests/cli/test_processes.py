@@ -10,10 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import fastal
-from cli.test_campaign import INIT, X, fill, ids_in, label_batch, run, start, status
+from cli.test_campaign import INIT, X, contents, fill, ids_in, label_batch, run, start, status
 from fastal.cli import main
 
 # Children of a server that has done the imports start at once.
@@ -117,8 +119,44 @@ def test_a_write_is_cut_short(line, handler):
 def test_an_init_that_was_cut_short_can_be_run_again(handler):
     Path("work.db").unlink()
     assert exit_code(spawn(INIT, limit_files, 10_000, handler))
+    for line in ("status work.db", "ask work.db"):
+        assert "did not finish. Run that again" in run(line, 1).stderr
     run(INIT)
     assert run("ask work.db").stdout.count("=text") == 100
+
+
+def test_a_killed_init_is_named_after_a_second_one_is_refused():
+    Path("work.db").unlink()
+    assert exit_code(spawn(INIT, limit_files, 10_000, signal.SIG_DFL))
+    run(f"{INIT} --hide nothing", 1)
+    assert "did not finish. Run that again" in run("status work.db", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "n_bytes"),
+    [
+        ("init new.db --data wide.csv", 100_000),
+        ("add plain.db wide.npy", 100_000),
+        ("add plain.db wide.npy", 128 + 8 * 600 * 100 - 1),  # all but the file's last byte
+        (TELL, 1000),
+        ("predict work.db -o kept.csv", 1000),
+        ("export work.db -o kept.npz", 1000),
+        ("report work.db -o kept.png", 1000),
+    ],
+)
+def test_a_full_disk_is_named_and_nothing_is_lost(line, n_bytes, rng):
+    np.save("wide.npy", wide := rng.standard_normal((600, 100)))
+    pd.DataFrame(wide).add_prefix("x").to_csv("wide.csv", index=False)
+    np.save("first.npy", wide[:10])
+    run("init plain.db --pool first.npy")
+    if "kept" in line:
+        run(line)
+    before = contents()
+    assert exit_code(spawn(line, limit_files, n_bytes, signal.SIG_IGN)) == 1
+    assert "the disk is full" in Path("output.log").read_text()
+    Path("output.log").unlink()
+    assert contents() == before
+    run(line)
 
 
 def test_a_batch_that_finds_the_disk_full_can_be_written_later():
@@ -131,6 +169,14 @@ def test_a_batch_that_finds_the_disk_full_can_be_written_later():
     assert not [*Path().glob("next.csv"), *Path().glob(".fastal-*")]
     run("pending long.db --batch 1 -o next.csv")
     assert len(ids_in("next.csv")) == status("long.db")["n_pending"] == 100
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="only Linux has this device")
+@pytest.mark.parametrize("name", ["full.csv", "full.xlsx", "full.parquet"])
+def test_a_sheet_on_a_full_disk(name):
+    Path(name).symlink_to("/dev/full")
+    assert exit_code(spawn(f"pending work.db -o {name}", int)) == 1
+    assert "the disk is full" in Path("output.log").read_text()
 
 
 def test_ctrl_c():

@@ -1,7 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -234,3 +234,16 @@ def test_labels_that_cannot_be_saved_leave_no_file():
     with pytest.raises(ValueError, match="Tell a new learner"):
         learner.save("work.db")
     assert not Path("work.db").exists()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [r"\\server\share\work.db", r"\\?\UNC\server\share\work.db", r"C:\50%41 #1?mode=ro&é.db"],
+)
+def test_sqlite_is_given_the_path_as_windows_spells_it(name, monkeypatch):
+    # Here a backslash is a letter like any other, so the file's name shows what SQLite opened.
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "resolve", lambda path: PureWindowsPath(path))
+        Learner(X).save(name)
+        assert Learner.load(name, X).summary()["n_rows"] == len(X)
+    assert [path.name for path in Path().iterdir()] == [name]

@@ -1,5 +1,6 @@
 """Excel workbooks, through openpyxl."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -146,4 +147,5 @@ def write_workbook(
             last = get_column_letter(len(table))
             menu.add(f"{last}2:{last}{max(n_rows, 1) + 1}")
             sheet.data_validations.append(menu)
-        book.save(stream)
+        book.save(whole := io.BytesIO())  # openpyxl cannot clean up after a failed write
+        stream.write(whole.getbuffer())
