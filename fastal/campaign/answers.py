@@ -52,7 +52,7 @@ def read_answers(
     names = cycle([by] if isinstance(by, str) else by or [None])
     entries = [e for one in paths for e in files.read_entries(one, by=next(names), **columns)]
     check: Callable[..., files.Answers] = partial(files.check_answers, **settings)
-    return check(_without_recorded(record, entries, check))
+    return check(_without_recorded(record, files.exact_ids(entries, record.row_of), check))
 
 
 def _without_recorded(
@@ -79,4 +79,6 @@ def _without_recorded(
     for found, own in by_id.items():
         new = list(filter(is_new, own)) if found and own[1:] else own
         kept += new if not new or (found and record.has(IN_REVIEW, found[0])) else own
+        answered = {entry.by for entry in own if entry.is_answered}
+        kept += [entry for entry in own if entry.is_rejected and entry.by not in answered]
     return kept

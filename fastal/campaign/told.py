@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import files
 from ..errors import FastalError
-from ..history.ledger import FREE, LABELLED, PENDING
+from ..history.ledger import FREE, LABELLED, PENDING, Ledger
 from .answers import read_answers
 from .record import IN_REVIEW, OFFERED, WAS_SKIPPED, Record
 
@@ -25,6 +25,9 @@ class Told:
         First labels, second looks that agree, and labels that replace others.
     skipped, withdrawn : list
         New skips, and skips that take a label back.
+    rejected : list
+        Answers that were told before and that a reviewer has since turned down. These are taken
+        back, and their rows may be in another list too.
     known, overruled : list
         Answers that were told before, and those that gave way to the campaign's own.
     blank, tied : list
@@ -42,6 +45,7 @@ class Told:
     blank: list[files.Answer] = field(default_factory=list)
     tied: list[files.Answer] = field(default_factory=list)
     new_classes: list[Any] = field(default_factory=list)
+    rejected: list[files.Answer] = field(default_factory=list)
 
 
 def name_labellers(record: Record, answers: files.Answers) -> None:
@@ -96,6 +100,12 @@ def compare(record: Record, answers: files.Answers, conflicts: Conflicts, unaske
                 f"{one.place}: id {one.id!r} is {here!r} here, but {own!r} in the campaign."
             )
             remedies |= {"correct": "take the file's label", "only_new": "keep the campaign's"}
+    for one in (one for one in answers.rejected if _has_answer(ledger, one)):
+        if conflicts == "refuse":
+            problems.append(f"{one.place}: id {one.id!r} was told before, and is now rejected.")
+            remedies = {"correct": "take that label back", "only_new": "keep it"} | remedies
+        elif conflicts == "correct":
+            told.rejected.append(one)
     files.refuse(None, problems, **remedies)
     labels = [*ledger.labels, *new_labels]
     used = {code_of[one.row] for one in told.new + told.corrected}
@@ -112,6 +122,9 @@ def record_told(record: Record, learner: Any, answers: files.Answers, told: Told
     if opinions:
         rows, _, labels, _, names = zip(*opinions, strict=True)
         learner.tell(list(rows), list(labels), by=list(names), new_classes=True)
+    for one in told.rejected:
+        while _has_answer(learner.ledger, one):  # or that person's earlier answer would stand
+            learner.withdraw([one.row], one.by)
     learner.withdraw([one.row for one in told.withdrawn])
     give_up(record, learner, [one.row for one in told.skipped + told.withdrawn])
 
@@ -138,6 +151,10 @@ def is_all_told(record: Record, path: files.FilePath) -> bool:
     return bool(stands.all()) and not any(
         _is_open(record, one) or not record.has(OFFERED, one.row) for one in answers.skipped
     )
+
+
+def _has_answer(ledger: Ledger, one: files.Answer) -> bool:
+    return bool(ledger.log.latest(np.array([one.row]), ledger.log.name_of(one.by))[0] >= 0)
 
 
 def _is_open(record: Record, one: files.Answer) -> bool:

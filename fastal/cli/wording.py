@@ -67,6 +67,7 @@ def told_lines(told: "Told") -> Iterator[str]:
         "confirmed": told.confirmed,
         "corrected": told.corrected,
         "withdrawn": told.withdrawn,
+        "rejected and taken back": told.rejected,
         "skipped": told.skipped,
         "told before": told.known,
         "left as the campaign has them": told.overruled,

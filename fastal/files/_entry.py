@@ -25,6 +25,11 @@ class Entry(NamedTuple):
         The file, if any.
     separator : str
         That of a delimited file, whose labels a spreadsheet may have respelled.
+    id_form : {"plain", "guarded", "exact"}
+        How such a file's ids were written: as they are, or with an apostrophe before fragile ones.
+        "exact" ids have not been through a spreadsheet since.
+    is_rejected : bool
+        Whether a reviewer turned the answer down. Its label is then blank.
     """
 
     place: str
@@ -35,6 +40,8 @@ class Entry(NamedTuple):
     overrules: bool = False
     source: str = ""
     separator: str = ""
+    id_form: str = "plain"
+    is_rejected: bool = False
 
     @property
     def is_answered(self) -> bool:

@@ -1,9 +1,8 @@
 """Checking labellers' answers against a campaign, and settling those that differ."""
 
 import os
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
 from typing import Any, NamedTuple
@@ -14,11 +13,8 @@ from ._matching import SKIP
 from ._meaning import read_meanings
 from ._text import FilePath, fold, listing, refuse
 from .entries import read_entries
+from .ids import RowOf, exact_ids, find_row
 from .labels import format_label
-
-RowOf = Callable[[str], int | None]
-
-_WHOLE = re.compile(r"(\d+)[.,]00?")  # not 1.000, which may be a thousand
 
 
 class Answer(NamedTuple):
@@ -55,6 +51,8 @@ class Answers:
         Each row once: with its label, passed over, not yet answered, or with a tied vote.
     opinions : list of Answer
         For the rows in `labelled`, each named person's label. A row's own label comes last.
+    rejected : list of Answer
+        With no label, those whose only answers to a row were turned down by a reviewer.
     """
 
     labelled: list[Answer] = field(default_factory=list)
@@ -62,6 +60,7 @@ class Answers:
     blank: list[Answer] = field(default_factory=list)
     tied: list[Answer] = field(default_factory=list)
     opinions: list[Answer] = field(default_factory=list)
+    rejected: list[Answer] = field(default_factory=list)
 
 
 def read_answers(
@@ -136,7 +135,7 @@ def check_answers(
     -------
     Answers
     """
-    classes = list(classes)
+    classes, entries = list(classes), exact_ids(entries, row_of)
     labels, faults, remedies = read_meanings(entries, classes, task, allow_new or not classes)
     has_files = len({entry.source for entry in entries}) > 1
     problems, by_row, people = [], defaultdict(list), dict[str, str]()
@@ -147,7 +146,7 @@ def check_answers(
             by = entry.by and people.setdefault(fold(entry.by).rstrip("."), entry.by)
             voter = by or ((entry.source,) if has_files else number)
             answer = Answer(*found, label, entry.place, by)
-            by_row[found].append(_Vote(answer, voter, entry.overrules))
+            by_row[found].append(_Vote(answer, voter, entry.overrules, entry.is_rejected))
         elif "\ufffd" in entry.id:
             problems.append(f"{entry.place}: id {entry.id!r} is damaged. Save the file as UTF-8.")
         elif entry.id.strip():
@@ -166,6 +165,10 @@ def check_answers(
     answers = Answers()
     for _, given in sorted(by_row.items()):
         votes = [v for v in given if v.answer.label is not None and v.answer.label is not SKIP]
+        rejected = {vote.answer.by: vote.answer for vote in given if vote.is_rejected}
+        for by, one in rejected.items():
+            if not any(by in (None, vote.answer.by) for vote in votes):
+                answers.rejected.append(one)
         deciding = [vote for vote in votes if vote.overrules] or votes
         if not votes:
             skips = [v.answer._replace(label=None) for v in given if v.answer.label is SKIP]
@@ -190,6 +193,7 @@ class _Vote(NamedTuple):
     answer: Answer
     voter: Any
     overrules: bool
+    is_rejected: bool
 
 
 def _one_each(votes: list[_Vote]) -> list[Answer]:
@@ -211,13 +215,3 @@ def _winner(votes: list[Answer], task: str) -> Answer | None:
     elif rest and rest[0][1] == most:
         return None
     return next(one for one in votes if one.label == label)
-
-
-def find_row(text: str, row_of: RowOf) -> tuple[int, str] | None:
-    """Look an id up without our apostrophe, then as it stands, then as a formatted number."""
-    bare = text.strip()
-    whole = found[1] if (found := _WHOLE.fullmatch(bare)) else bare
-    for id_ in dict.fromkeys([text.removeprefix("'"), bare.removeprefix("'"), bare, whole]):
-        if (row := row_of(id_)) is not None:
-            return row, id_
-    return None

@@ -11,7 +11,7 @@ from .formats import format_of, read_grid
 from .formats.delimited import find_layout
 from .formats.records import grid_of, read_records
 from .labels import unwrap
-from .labelstudio import annotator_name, export_entries, is_export
+from .labelstudio import annotator_name, ends_in_rejection, export_entries, is_export
 from .sheets import BY_COLUMNS, guard_text, has_prediction_header, item_names
 
 
@@ -68,14 +68,19 @@ def _sheet_entries(grid: Grid, id_names: list[str], label_column: str) -> list[E
     cells = grid.columns[grid.find(label_column)]
     labels = [cell.strip() if isinstance(cell, str) else unwrap(cell) for cell in cells]
     names = [name.strip() or None for name in column(*BY_COLUMNS)]
+    rejected = [False] * grid.n_rows
     if TASK_ID in grid.positions:  # Label Studio's CSV, in which a submitted blank has no tags
         names = list(map(annotator_name, names))
         submitted = zip(labels, column("annotation_id"), strict=True)
         labels = [[] if number and label == "" else label for label, number in submitted]
-    source = str(grid.path)
+        rejected = list(map(ends_in_rejection, column("history")))
+        labels = ["" if no else label for label, no in zip(labels, rejected, strict=True)]
+    id_form = "exact" if TASK_ID in grid.positions else "guarded" if grid.separator else "plain"
+    shared = (source := str(grid.path)), grid.separator, id_form
+    rows = enumerate(zip(column(*id_names), labels, names, rejected, strict=True))
     return [
-        Entry(f"{source}, {grid.place(row)}", id_, label, False, by, False, source, grid.separator)
-        for row, (id_, label, by) in enumerate(zip(column(*id_names), labels, names, strict=True))
+        Entry(f"{source}, {grid.place(row)}", id_, label, False, by, False, *shared, is_rejected)
+        for row, (id_, label, by, is_rejected) in rows
     ]
 
 

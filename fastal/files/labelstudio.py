@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 from xml.etree import ElementTree
 
@@ -139,7 +140,9 @@ def export_entries(path: FilePath, tasks: list[dict], control: str) -> list[Entr
         control = _find_control(path, tasks, control)
         numbered = enumerate(tasks, 1)
         return [entry for n, task in numbered for entry in _entries(path, n, task, control)]
-    except (AttributeError, KeyError, TypeError):
+    except FastalError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise FastalError(
             f"{path} has no objects with an 'id' and a {control!r}, and is not a Label Studio "
             f"export of fastal's tasks, each with {TASK_ID!r} in its 'data'. Export a project as "
@@ -163,20 +166,60 @@ def _find_control(path: FilePath, tasks: list[dict], control: str) -> str:
 
 def _entries(path: FilePath, number: int, task: dict, control: str) -> Iterator[Entry]:
     place = f"{path}, task {task.get('id', number)}"
-    blank = Entry(place, str(task["data"][TASK_ID]), "", source=str(path))
+    blank = Entry(place, str(task["data"][TASK_ID]), "", source=str(path), id_form="exact")
     yield blank
-    annotations = task.get("annotations") or []
-    if any(one.get("ground_truth") and one.get("was_cancelled") for one in annotations):
-        annotations = [one for one in annotations if one.get("ground_truth")]
+    annotations = [
+        one
+        for one in task.get("annotations") or []
+        if one.get("last_action") != "prediction"  # copied from a model, and touched by nobody
+    ]
+    truths = [one for one in annotations if one.get("ground_truth") and not _is_rejected(one)]
+    is_given_up = any(one.get("was_cancelled") for one in truths)
     for one in annotations:
         entry = blank._replace(
             place=f"{place} (annotation {one.get('id')})",
             by=annotator_name(one.get("completed_by")),
-            overrules=bool(one.get("ground_truth")),
+            overrules=one in truths,
         )
-        if one.get("was_cancelled"):
-            yield entry._replace(skipped=True)
+        if _is_rejected(one):
+            yield entry._replace(is_rejected=True)
+        elif is_given_up and not entry.overrules:
             continue
-        values = [r["value"] for r in one.get("result") or [] if r.get("from_name") == control]
-        # Submitting with no choice says that no tag applies.
-        yield from (entry._replace(label=unwrap(value)) for value in values or [[]])
+        elif one.get("was_cancelled"):
+            yield entry._replace(skipped=True)
+        else:
+            # Some versions keep a reviewer's fix in the review, and leave the annotation as it was.
+            results = _review(one).get("fixed_annotation_history_result") or one.get("result") or []
+            values = [result["value"] for result in results if result.get("from_name") == control]
+            # Submitting with no choice says that no tag applies.
+            yield from (entry._replace(label=unwrap(value)) for value in values or [[]])
+
+
+def _is_rejected(annotation: dict) -> bool:
+    # An export may leave the reviews out, and an older one has no last action.
+    is_refused = _review(annotation).get("accepted") is False
+    return is_refused or annotation.get("last_action") == "rejected"
+
+
+def _review(annotation: dict) -> dict:
+    """Give an annotation's latest review, or {} if it has had none since it was last edited."""
+    review = _latest(annotation.get("reviews") or [])
+    is_edited = annotation.get("last_action") == "updated"
+    return {} if is_edited and _time(annotation, "updated_at") >= _time(review) else review
+
+
+def ends_in_rejection(history: str) -> bool:
+    """Read the ``history`` cell of a CSV export, which is the only trace of reviews there."""
+    try:
+        return _latest(json.loads(history)).get("action") == "rejected"
+    except (AttributeError, TypeError, ValueError, RecursionError):  # blank, or an item's own text
+        return False
+
+
+def _latest(records: list[dict]) -> dict:
+    """Give the newest of some records, which exports list in no fixed order; {} if none."""
+    return max(reversed(records), key=lambda one: (_time(one), one.get("id") or 0), default={})
+
+
+def _time(record: dict, key: str = "created_at") -> float:
+    return datetime.fromisoformat(record[key]).timestamp() if record.get(key) else 0

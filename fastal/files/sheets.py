@@ -22,11 +22,12 @@ _PREDICTION_HEADERS = [
 ]
 
 _NEGATIVE = r"-\d+(\.\d+)?(e[+-]?\d+)?"
-_FORMULA = re.compile(rf"(?!{_NEGATIVE}\Z)\s*[=+\-@]")
+# Text that only looks guarded is guarded too, or the ids =a and '=a would be written alike.
+_FORMULA = re.compile(rf"'*+(?!{_NEGATIVE}\Z)\s*[=+\-@]")
 # A spreadsheet set to another separator starts a new cell there, whatever the quotation marks.
-_INNER_FORMULA = re.compile(r"(?<=[,;\t])(?==|[+\-@]\w[^,;\t\n]{0,40}[(|])")
+_INNER_FORMULA = re.compile(r"(?<=[,;\t])(?='*+(?:=|[+\-@]\w[^,;\t\n]{0,40}[(|]))")
 # Wherever either of those may match, in cells that each lie between two line breaks.
-_SUSPECT = re.compile(rf"[\n,;\t](?!(?<=\n){_NEGATIVE}\n)[^\S\n]*+[=+\-@]")
+_SUSPECT = re.compile(rf"[\n,;\t](?!(?<=\n){_NEGATIVE}\n)'*+[^\S\n]*+[=+\-@]")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _FRAGILE_ID = re.compile(
     rf"""(?!(0|[1-9]\d{{0,10}})\Z)          # from 12 digits, Excel saves 1.23457E+11
@@ -70,7 +71,7 @@ def write_batch(
     table = {"id": _plain(ids), **_item_columns(columns, rows, len(ids))}
     if suffix_of(target) != ".xlsx":
         # Excel takes a file for UTF-8 only if it has a byte-order mark.
-        _write(target, table | {"label": [None] * len(ids)}, {"id": _guard_id}, "utf-8-sig")
+        _write(target, table | {"label": [None] * len(ids)}, {"id": guard_id}, "utf-8-sig")
         return
     choices = descriptions(classes)
     if choices and task == "multilabel":
@@ -183,7 +184,7 @@ def _is_harmless(values: Sequence[Any]) -> bool:
     return text.count("\n") == len(values) + 1 and "\r" not in text and not _SUSPECT.search(text)
 
 
-def _guard_id(value: Any) -> str:
+def guard_id(value: Any) -> str:
     """Guard too what a spreadsheet would change, since a batch's ids must come back."""
     text = str(value)
     return f"'{text}" if _FRAGILE_ID.match(text) else text
