@@ -11,7 +11,8 @@ import fastal
 
 from .. import files
 from ..errors import FastalError
-from ..history.ledger import SKIPPED
+from ..history.events import new_event
+from ..history.ledger import LABELLED, PENDING, SKIPPED
 from .poolfile import PoolFile
 from .record import AUDITED, IN_REVIEW, Batch, Record
 from .session import Session
@@ -19,6 +20,7 @@ from .told import give_up
 
 Ids = Iterable[int | str]
 BatchKind = Literal["ask", "audit", "review"]
+Standing = Literal["open", "taken", "labelled"]
 
 
 class LiveCampaign:
@@ -122,6 +124,27 @@ class LiveCampaign:
         with self._session.writing() as (record, learner):
             learner.withdraw(_rows(record, ids), by)
 
+    def standing(self, id_: int | str, by: str) -> Standing:
+        """Say whether a row is "open" to a person's answer, "taken" by another, or "labelled"."""
+        with self._session.reading() as record:
+            return _standing(record, _rows(record, [id_])[0], by)
+
+    def take_back(self, id_: int | str, by: str, was_skip: bool = False) -> None:
+        """Undo a person's label or skip, so that the row waits for them again and nobody else."""
+        with self._session.writing() as (record, learner):
+            (row,), name = _rows(record, [id_]), learner.ledger.log.name_of(by)
+            is_theirs = record.issued_to(row) == name
+            if not was_skip:
+                learner.withdraw([row], name)
+            # A skipped second look leaves its row labelled. Any other label is somebody's news.
+            elif _standing(record, row, by) != "open" and not (
+                is_theirs and record.was_review(row)
+            ):
+                raise FastalError(f"row {id_} has gone to someone else meanwhile.")
+            state = learner.ledger.state[row]
+            if not (is_theirs and state == PENDING):
+                learner.adopt([new_event("review" if state == LABELLED else "ask", [row], by=name)])
+
     def release(
         self,
         ids: Ids | None = None,
@@ -217,12 +240,20 @@ class LiveCampaign:
 def _rows(record: Record, ids: Ids) -> list[int]:
     rows = []
     for id_ in [ids] if isinstance(ids, str | int) else ids:
-        if (row := record.row_of(str(id_))) is None:
-            if not (found := files.find_row(str(id_), record.row_of)):
-                raise FastalError(f"id {id_!r} is not in this campaign.")
-            row = found[0]
-        rows.append(row)
+        if not (found := files.find_row(str(id_), record.row_of)):
+            raise FastalError(f"id {id_!r} is not in this campaign.")
+        rows.append(found[0])
     return rows
+
+
+def _standing(record: Record, row: int, by: str) -> Standing:
+    state, is_theirs = (
+        record.ledger.state[row],
+        record.issued_to(row) == record.ledger.log.name_of(by),
+    )
+    if state == LABELLED and not (is_theirs and record.has(IN_REVIEW, row)):
+        return "labelled"
+    return "taken" if state == PENDING and not is_theirs else "open"
 
 
 def _as_classes(record: Record, label: Any) -> Any:

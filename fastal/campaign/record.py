@@ -175,6 +175,11 @@ class Record:
         number = self._batch_of[row]
         return self.batches[number - 1].details.get("by") if number else None
 
+    def was_review(self, row: int) -> bool:
+        """Tell whether a row was last handed out for a second look."""
+        number = self._batch_of[row]
+        return bool(number) and self.batches[number - 1].kind == "review"
+
     def label(self, row: int) -> Any:
         """Give a row's label as it is stored, or None."""
         ledger = self.ledger
@@ -220,9 +225,13 @@ class Record:
         if not self._is_named():
             return number if number is not None and 0 <= number < self.ledger.n_rows else None
         row = self.store.position(text)
-        if row is None and number is not None and abs(number) < 2**63:
-            return self.store.position(number)
-        return row
+        twin = self.store.position(number) if number is not None and abs(number) < 2**63 else None
+        if row is not None and twin is not None:
+            raise FastalError(
+                f"The ids {number} and {text!r} are written alike, so {self.store.path} can take "
+                "their labels only from Python."
+            )
+        return twin if row is None else row
 
     def _is_named(self) -> bool:
         if self._lost_ids:

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,14 +12,13 @@ from typing import Any, NamedTuple
 
 from ..campaign.record import Batch, read_record
 from ..campaign.steps import Campaign
-from ..errors import FastalError
+from ..errors import FastalError, cause_of
 from ..files import check_classes
 from .loans import Loans
 
 N_SENT = 12
 """The items that a page holds, so that it can run ahead of the replies."""
 N_SUGGESTED = 5
-N_UNDOABLE = 200
 MIN_BATCH, MAX_BATCH = 20, 500
 RESERVE_A_SECOND = 6
 """Rows kept in hand for each second that a deal takes: twice a very quick labeller's pace."""
@@ -46,15 +46,29 @@ class Step(NamedTuple):
 
 
 @dataclass
+class Journal:
+    """What a tab has done. It outlives the tab's seat, since a request may come late or twice."""
+
+    latest: dict[str, int] = field(default_factory=dict)
+    """The number of the last step on each row."""
+    answered: dict[str, list[str]] = field(default_factory=dict)
+    """The rows whose label or skip can be undone, and the classes that were suggested for each."""
+    refused: dict[int, str] = field(default_factory=dict)
+    """Why steps were refused. The reply that first said so may have been lost."""
+
+    def is_new(self, step: Step) -> bool:
+        """Tell whether a step is later than all that have come for its row."""
+        return step.number > self.latest.get(step.id, 0)
+
+
+@dataclass
 class Seat:
     """One open tab."""
 
     name: str
     hand: dict[str, Item] = field(default_factory=dict)
-    answered: dict[str, Item] = field(default_factory=dict)
     taken_back: set[str] = field(default_factory=set)
     """Rows that stay in the hand after an undo, whatever the campaign calls them."""
-    last_step: int = 0
     heard_at: float = 0
     wants_review: bool = False
     ran_out_at: Any = None
@@ -76,6 +90,7 @@ class Desk:
             }
         self._loans = Loans(campaign)
         self._seats: dict[str, Seat] = {}
+        self._journals: dict[str, Journal] = defaultdict(Journal)
         self._lock = threading.RLock()  # guards the seats; never held while a model is fitted
         self._wake, self._is_closed = threading.Event(), False
         self._seconds_a_deal = 0.0
@@ -95,14 +110,16 @@ class Desk:
     ) -> dict[str, Any]:
         """Commit a tab's steps in order, and give all that it needs to show."""
         with self._lock:
-            seat, refused = self._seats.setdefault(tab, Seat(name)), {}
-            for step in steps:
-                if step.number > seat.last_step:
-                    try:
-                        self._take(seat, step)
-                    except FastalError as error:
-                        refused[step.number] = error.cause
-                    seat.last_step, seat.notice = step.number, ""
+            journal = self._journals[tab]
+            if steps and tab not in self._seats and not any(map(journal.is_new, steps)):
+                leave = True  # the closing request overtook this one, and the tab stays closed
+            seat = self._seats.setdefault(tab, Seat(name))
+            for step in filter(journal.is_new, steps):
+                try:
+                    self._take(seat, journal, step)
+                except FastalError as error:
+                    journal.refused[step.number] = error.cause
+                journal.latest[step.id], seat.notice = step.number, ""
             if seat.hand:  # a command may have told or released some
                 waiting = {*map(str, self.campaign.pending(by=name).ids), *seat.taken_back}
                 seat.hand = {id_: item for id_, item in seat.hand.items() if id_ in waiting}
@@ -121,32 +138,40 @@ class Desk:
                 "items": list(islice(seat.hand.values(), N_SENT)),
                 "is_dealing": is_due,
                 "notice": seat.notice,
-                "refused": refused,
+                "refused": dict(journal.refused),
             }
 
-    def _take(self, seat: Seat, step: Step) -> None:
+    def _take(self, seat: Seat, journal: Journal, step: Step) -> None:
+        take = self._answer if step.action in ("label", "skip") else self._undo
+        take(seat, journal, step)
+
+    def _answer(self, seat: Seat, journal: Journal, step: Step) -> None:
+        """Record a label or a skip, unless it is so late that it would undo someone's work."""
         campaign, id_ = self.campaign, step.id
+        standing = campaign.standing(id_, seat.name)
+        if standing == "labelled" and id_ not in journal.answered and id_ not in seat.taken_back:
+            raise FastalError(f"row {id_} was labelled elsewhere meanwhile.")
         if step.action == "label":
             if is_open := bool(self._setup["takes_new_classes"]):
                 self._check_new_classes(step.label)
             campaign.answer([id_], [step.label], by=seat.name, new_classes=is_open)
-        elif step.action == "skip":
+        elif standing == "taken":
+            raise FastalError(f"row {id_} has gone to someone else meanwhile.")
+        else:
             campaign.skip([id_])
-        elif step.action == "unlabel":
-            campaign.withdraw([id_], by=seat.name)
-            self._loans.lend(seat.name, [id_])
-        else:
-            campaign.release([id_])
-        if step.action in ("label", "skip"):
-            seat.taken_back.discard(id_)
-            if id_ in seat.hand:
-                seat.answered[id_] = seat.hand.pop(id_)
-            if len(seat.answered) > N_UNDOABLE:
-                del seat.answered[next(iter(seat.answered))]
-        else:
-            seat.taken_back.add(id_)
-            item = seat.answered.pop(id_, None) or _items(campaign.items([id_]))[id_]
-            seat.hand = {id_: item} | seat.hand
+        seat.taken_back.discard(id_)
+        journal.answered[id_] = seat.hand.pop(id_, {}).get("likeliest", [])
+
+    def _undo(self, seat: Seat, journal: Journal, step: Step) -> None:
+        """Take back the tab's own label or skip, and put the row first in its hand."""
+        if (id_ := step.id) not in journal.answered:  # it was refused, or has yet to arrive
+            return
+        self._loans.lend(seat.name, [id_])  # first, as a step that fails is sent again
+        self.campaign.take_back(id_, seat.name, was_skip=step.action == "unskip")
+        likeliest, item = journal.answered.pop(id_), _items(self.campaign.items([id_]))[id_]
+        item["likeliest"] = [] if item["is_check"] else likeliest
+        seat.taken_back.add(id_)
+        seat.hand = {id_: item} | seat.hand
 
     def _check_new_classes(self, label: Any) -> None:
         """Refuse a typed name that a later sheet could not tell from another class."""
@@ -185,7 +210,7 @@ class Desk:
                 if not isinstance(error, FastalError | OSError):
                     logging.getLogger(__name__).exception("could not choose rows")
                 if seat:
-                    seat.notice = getattr(error, "cause", None) or str(error) or repr(error)
+                    seat.notice = cause_of(error) or repr(error)
                     seat.ran_out_at = None if seat.wants_review else state
                     seat.wants_review = False
             if not seat:

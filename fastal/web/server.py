@@ -2,8 +2,10 @@
 
 import io
 import ipaddress
+import logging
 import secrets
 import socket
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -18,7 +20,7 @@ from flask import Flask, Response, abort, jsonify, request, send_file, send_from
 from werkzeug.exceptions import HTTPException
 
 from ..campaign.steps import Campaign
-from ..errors import FastalError
+from ..errors import FastalError, cause_of
 from ..history.answers import check_name
 from .desk import ACTIONS, Desk, Step
 
@@ -26,6 +28,10 @@ USUAL_PORT = 8765
 """A browser remembers a name and a theme for each port, so we keep to one if we can."""
 MAX_REQUEST_BYTES = 2**20
 N_THREADS = 16
+MAX_CONNECTIONS = 500
+"""A browser keeps up to six, so this holds 80 people. Windows cannot watch more than 512."""
+IDLE_SECONDS = 30
+"""A connection that is silent for this long is closed, to make room. Browsers open another."""
 _STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`, which on Windows believes whatever the registry says.
 _PAGE_TYPES = {
@@ -74,8 +80,16 @@ def serve(
         bound, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         app = make_app(desk, token, host if address.is_loopback else None)
+        _allow_open_files(2 * MAX_CONNECTIONS)  # a connection, and the picture that it is sending
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a team's requests do queue
         server = waitress.create_server(
-            app, sockets=[listener], threads=N_THREADS, max_request_body_size=MAX_REQUEST_BYTES
+            app,
+            sockets=[listener],
+            threads=N_THREADS,
+            max_request_body_size=MAX_REQUEST_BYTES,
+            connection_limit=MAX_CONNECTIONS,
+            channel_timeout=IDLE_SECONDS,
+            cleanup_interval=IDLE_SECONDS // 10,
         )
         name = socket.gethostname() if address.is_unspecified else host
         link = f"http://{f'[{name}]' if ':' in name else name}:{port}/{token}/"
@@ -88,6 +102,16 @@ def serve(
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         with closing(server):
             server.run()
+
+
+def _allow_open_files(n: int) -> None:
+    """Raise the process's limit, which on macOS is only 256. Windows has none on sockets."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if soft < n:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(n, hard), hard))
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -138,7 +162,7 @@ def make_app(desk: Desk, token: str, loopback_name: str | None) -> Flask:
     @app.errorhandler(OSError)
     def failed(error: Exception) -> Response:
         status = 400 if isinstance(error, FastalError) else 503
-        return Response(getattr(error, "cause", str(error)), status, mimetype="text/plain")
+        return Response(cause_of(error), status, mimetype="text/plain")
 
     @app.get(f"/{token}/")
     @app.get(f"/{token}/static/<name>")

@@ -1,18 +1,21 @@
 """The desk and its guards, through HTTP."""
 
 import csv
+import http.client
 import io
 import json
 import re
+import resource
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import urllib.request
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count, permutations
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -85,6 +88,97 @@ def test_an_undone_skip_is_no_skip_and_stays_in_hand(init, app_for):
     assert ann.sync(ann.step("skip", first))["n_skipped"] == 1
     assert ann.sync(ann.step("unskip", first))["n_skipped"] == 0
     assert ann.ids()[0] == first
+
+
+@pytest.mark.parametrize("ending", ["closed", "silent"])
+def test_steps_that_outlive_their_tab_undo_no_correction(ending, init, app_for, monkeypatch):
+    campaign = init(*TWO_CLASSES)
+    ann = Tab(app_for(campaign), "ann")
+    first = ann.ids()[0]
+    steps = [ann.step("label", first, "low"), ann.step("unlabel", first)]
+    ann.sync(*steps, ann.step("label", first, "high"), leave=ending == "closed")
+    monkeypatch.setattr(desk, "GONE_SECONDS", 0)
+    monkeypatch.setattr(loans, "GRACE_SECONDS", 0)
+    until(lambda: not campaign.pending().ids)
+    for late in (steps[:1], steps):
+        ann.sync(*late)
+        assert answers() == [(first, "high", "ann")]
+
+
+def test_steps_end_the_same_in_any_order(init, app_for):
+    ann, expected = Tab(app_for(init(*TWO_CLASSES)), "ann"), {}
+    ids = ann.ids()
+    for id_, other, order in zip(ids[:6], ids[6:], permutations(range(3)), strict=True):
+        expected |= {other: "low", id_: "high"}
+        overtaken = ann.step("label", other, "low")
+        steps = (
+            ann.step("label", id_, "low"),
+            ann.step("unlabel", id_),
+            ann.step("label", id_, "high"),
+        )
+        for step in (*(steps[place] for place in order), overtaken):
+            ann.sync(step)
+    assert {id_: label for id_, label, _ in answers()} == expected
+
+
+def test_a_late_step_undoes_nothing_that_was_done_elsewhere(init, app_for):
+    campaign = init(*TWO_CLASSES)
+    app = app_for(campaign)
+    old = Tab(app, "ann")
+    first, second, *_ = old.ids()
+    old.sync(leave=True)
+    Tab(app, "ann").label([first, second])
+    wrong = "low" if TRUTH[first] == "high" else "high"
+    state = old.sync(old.step("label", first, wrong), old.step("label", second, "low"))
+    old.sync(old.step("unlabel", second), leave=True)
+    assert answers() == [(id_, TRUTH[id_], "ann") for id_ in (first, second)]
+    assert "labelled elsewhere" in state["refused"]["1"]
+
+
+def test_a_late_skip_or_its_undo_leaves_another_persons_row_alone(init, app_for):
+    campaign = init(*TWO_CLASSES)
+    ann = Tab(app_for(campaign), "ann")
+    first, second, *_ = ann.ids()
+    ann.sync(ann.step("skip", first))
+    campaign.release([first, second])
+    campaign.issue(N_ROWS, by="bob")
+    state = ann.sync(ann.step("unskip", first), ann.step("skip", second))
+    assert {first, second} <= set(campaign.pending(by="bob").ids)
+    assert list(state["refused"]) == ["2", "3"]
+
+
+def test_a_refusal_is_repeated_if_its_reply_was_lost(init, app_for):
+    ann = Tab(app_for(init(*TWO_CLASSES)), "ann")
+    step = ann.step("label", ann.ids()[0], "hgih")
+    ann.sync(step)
+    assert "'hgih' is not among" in ann.sync(step)["refused"]["1"]
+
+
+@pytest.mark.parametrize("options", [(), ("--max-error", 0.1), ("--staged",)])
+def test_a_row_whose_skip_is_undone_goes_to_nobody_else(options, init, app_for, monkeypatch):
+    campaign = init(*TWO_CLASSES, *options)
+    ann = Tab(app_for(campaign), "ann")
+    first = ann.ids()[0]
+    ann.sync(ann.step("skip", first), ann.step("unskip", first))
+    assert first not in campaign.issue(N_ROWS, by="bob").ids
+    assert first in campaign.pending(by="ann").ids
+    monkeypatch.setattr(loans, "GRACE_SECONDS", 0)
+    ann.sync(leave=True)
+    until(lambda: not campaign.pending(by="ann").ids)
+
+
+@pytest.mark.parametrize("action", ["skip", "label"])
+def test_a_second_look_that_is_undone_goes_to_nobody_else(action, init, app_for):
+    campaign = init(*TWO_CLASSES)
+    campaign.answer(TRUTH, list(TRUTH.values()), by="bob")
+    ann = Tab(app_for(campaign), "ann")
+    ann.sync(review=True)
+    first = ann.ids()[0]
+    item = ann.sync(ann.step(action, first, "low"), ann.step(f"un{action}", first))["items"][0]
+    assert first not in campaign.issue(N_ROWS, by="cy", kind="review").ids
+    assert (item["id"], item["is_check"]) == (first, True)
+    ann.label([first])
+    assert answers()[N_ROWS:] == [(first, TRUTH[first], "ann")]
 
 
 def test_a_refused_label_is_named_and_the_next_is_kept(init, app_for):
@@ -260,9 +354,9 @@ def test_a_port_in_use_is_named(init):
 
 
 @contextmanager
-def running():
+def running(**options):
     words = [sys.executable, "-m", "fastal", "label", "work.db", "--port", "0", "--no-browser"]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(words, **options) as server:
         try:
             yield server, re.search(r"http://127\.0\.0\.1:\S+", server.stdout.readline())[0]
@@ -284,3 +378,21 @@ def test_a_killed_server_loses_nothing_and_a_stopped_one_frees_its_rows(init):
         server.send_signal(signal.SIGINT)
         assert server.wait(60) == 0
     assert not campaign.pending().ids
+
+
+def test_fifty_browsers_each_keep_six_connections(init):
+    def as_on_macos():
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        )
+
+    init(*TWO_CLASSES)
+    with running(preexec_fn=as_on_macos) as (_, link), ExitStack() as stack:
+        address = urlsplit(link)
+        for _ in range(50 * 6):
+            connection = http.client.HTTPConnection(address.netloc, timeout=20)
+            stack.enter_context(closing(connection)).request("GET", f"{address.path}static/dom.js")
+            assert connection.getresponse().read()
+        ann = Tab(link, "ann")
+        ann.label(ids := ann.ids()[:1])
+    assert [id_ for id_, _, _ in answers()] == ids
