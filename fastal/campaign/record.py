@@ -15,6 +15,7 @@ import numpy as np
 from ..errors import FastalError
 from ..history.events import Event
 from ..history.ledger import LABELLED, PENDING, Ledger
+from ..history.records import RULES_VERSION
 from ..history.storage import Mark, Store, open_store
 from ..history.values import appended
 from ..learner.tasks import make_task
@@ -143,7 +144,8 @@ class Record:
     def summary(self) -> dict[str, Any]:
         """Give the learner's summary, and the batches that still wait for answers.
 
-        "is_current" is false while the accuracy, or a stage, is yet to be worked out.
+        "is_current" is false while the accuracy, or a stage, is yet to be worked out, and for a
+        claim that an earlier fastal made by other rules.
         """
         own = self._summary
         numbers, counts = np.unique(self._batch_of[self.is_open()], return_counts=True)
@@ -153,9 +155,13 @@ class Record:
             if number and (batch := self.batches[number - 1])
         ]
         is_due = 0 < own.get("n_audited", 0) < own["n_labelled"] and not own["accuracy"]
+        claims = (own.get("goal") and own["done"], own.get("certified") or own.get("accuracy"))
+        has_claim = any(claims) and "task" in own  # format 1 had no event that could undo one
+        has_claim |= own.get("guarantee") == "conditional" and own["n_skipped"] > 0
+        is_outdated = has_claim and own.get("rules") != RULES_VERSION
         return {
-            "is_current": not is_due,
             **own,
+            "is_current": own.get("is_current", not is_due) and not is_outdated,
             "task": self.task,
             "descriptions": {str(k): text for k, text in self.described_classes.items() if text},
             "n_batches": len(self.batches),

@@ -85,6 +85,9 @@ class _Commands(click.Group):
             if error.errno == errno.EPIPE:  # click ends quietly
                 raise
             message = cause_of(error)
+        except UnicodeEncodeError as error:  # a name that an earlier fastal let in
+            broken = ascii(error.object[max(error.start - 20, 0) : error.end])
+            message = f"Cannot write {broken}, which holds half of a character. Rename it."
         except MemoryError as error:
             message = f"Out of memory. {error}"
         except FastalError as error:

@@ -81,7 +81,8 @@ def predict(campaign: "Campaign", **settings: Any) -> None:
     """
     sources = campaign.predict(**settings)
     note(f"Wrote labels: {', '.join(f'{n:,} {name}' for name, n in sources.items()) or 'none'}.")
-    if (summary := campaign.summary()).get("goal") and not settings["human_only"]:
+    if campaign.summary().get("goal") and not settings["human_only"]:
+        summary = assessed(campaign)
         note(summary["status"] if summary["done"] else f"Not certified yet. {summary['status']}")
 
 

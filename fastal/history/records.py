@@ -10,6 +10,9 @@ import numpy as np
 from ..errors import FastalError
 from .events import Event
 
+RULES_VERSION = 2
+"""Goes up when the same history proves less than it did, so that a saved claim is checked again."""
+
 MAX_EVENT_BYTES = 999_000_000
 """Just under SQLite's limit on one record."""
 

@@ -16,12 +16,9 @@ from .ids import Ids
 from .labels import LabelKind
 from .ledger import Ledger
 from .locks import Lock, locked
-from .records import literal
+from .records import RULES_VERSION, literal
 from .storage import Mark, Store, open_store
 from .values import as_list, check_text
-
-RULES_VERSION = 2
-"""Goes up when the same history proves less than it did, so that a saved claim is checked again."""
 
 _POOL_EVENTS = ("add", "features")
 

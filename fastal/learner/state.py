@@ -13,7 +13,7 @@ from ..history.base import BaseLearner
 from ..history.events import Event, new_event
 from ..history.ids import aligned, row_ids
 from ..history.locks import locked
-from ..history.saving import RULES_VERSION
+from ..history.records import RULES_VERSION
 from ..notes import note
 from ..pools import as_pool
 from .audit.changes import rule_for

@@ -247,3 +247,9 @@ def test_sqlite_is_given_the_path_as_windows_spells_it(name, monkeypatch):
         Learner(X).save(name)
         assert Learner.load(name, X).summary()["n_rows"] == len(X)
     assert [path.name for path in Path().iterdir()] == [name]
+
+
+def test_a_certificate_that_an_earlier_fastal_gave_wrongly_is_not_repeated():
+    shutil.copytree(FIXTURES.with_name("version2"), ".", dirs_exist_ok=True)
+    status = run("status late-class.db --pool pool.npy").stdout
+    assert "Done" not in status and "Labelled   " in status
