@@ -82,8 +82,13 @@ class RawData:
         return files.read_table(self.path, id_column=self.id_column)
 
     def _images(self, encoder: "features.Encoder | None") -> Intake:
+        from ..features.pictures import list_folder
+
         folder = Path(self.path or "")
-        name_of = {folder / name: name for name in features.find_images(folder)}
+        names, others = list_folder(folder)
+        if others:
+            note(f"Passed over, as they hold no further images: {files.listing(others)}.")
+        name_of = {folder / name: name for name in names}
         faults = features.unreadable_images(name_of)
         if faults:
             lines = [f"  {name_of.pop(Path(path))}: {cause}" for path, cause in faults.items()]

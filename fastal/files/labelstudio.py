@@ -52,11 +52,10 @@ def write_tasks(
 
 
 def _data_url(path: FilePath) -> str:
-    from ..features.images import open_image
+    from ..features.pictures import shown_image
 
-    picture, stream = open_image(path, IMAGE_SIDE), io.BytesIO()
-    picture.thumbnail((IMAGE_SIDE, IMAGE_SIDE))
-    picture.save(stream, "JPEG", quality=85)
+    stream = io.BytesIO()
+    shown_image(path, IMAGE_SIDE).save(stream, "JPEG", quality=85)
     return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 

@@ -34,10 +34,8 @@ _PAGE_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_IMAGE_TYPES = {
-    **dict.fromkeys((".jpg", ".jpeg"), "image/jpeg"),
-    **{f".{kind}": f"image/{kind}" for kind in ("png", "gif", "webp", "bmp", "avif")},
-}
+IMAGE_SIDE = 2048  # pixels: fills the pane of a large, dense screen
+LOSSLESS_PIXELS = 2**20  # a larger picture would take too long to pack and send as a PNG
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -154,8 +152,7 @@ def make_app(desk: Desk, token: str, loopback_name: str | None) -> Flask:
         path = campaign.image(request.args["id"])
         if path is None or not path.is_file():
             abort(404, "This row has no picture.")
-        kind = _IMAGE_TYPES.get(path.suffix.lower())
-        response = send_file(path.absolute() if kind else _as_png(path), kind or "image/png")
+        response = _picture(path)
         response.headers["Cache-Control"] = "private, max-age=600"  # the page fetches them ahead
         return response
 
@@ -187,12 +184,11 @@ def _read_sync() -> dict[str, Any]:
     return {"tab": tab, "name": name, "steps": steps, **wishes}
 
 
-def _as_png(path: Path) -> io.BytesIO:
-    """Convert a picture that browsers cannot show, such as a TIFF."""
-    from PIL import Image, ImageOps
+def _picture(path: Path) -> Response:
+    """Send a picture as the model reads it. A browser would read many files in another way."""
+    from ..features.pictures import shown_image
 
-    stream = io.BytesIO()
-    with Image.open(path) as picture:
-        ImageOps.exif_transpose(picture).convert("RGBA").save(stream, "PNG", compress_level=1)
-    stream.seek(0)
-    return stream
+    picture, stream = shown_image(path, IMAGE_SIDE), io.BytesIO()
+    kind = "png" if picture.width * picture.height <= LOSSLESS_PIXELS else "jpeg"
+    picture.save(stream, kind, compress_level=1, quality=90)
+    return Response(stream.getvalue(), mimetype=f"image/{kind}")

@@ -156,7 +156,9 @@ def test_images_keep_their_own_names_when_folders_repeat_them():
         for number, colour in enumerate(colours):
             Image.new("RGB", (8, 8), colour).save(f"{folder}/{number}.png")
     Path("day1/broken.png").write_text("no picture")
-    assert re.search(r"cannot be read:\n +broken.png", run("init work.db --images day1").stderr)
+    Path("day1/shot.cr3").write_text("a camera's own format")
+    notes = run("init work.db --images day1").stderr
+    assert re.search(r"cannot be read:\n +broken.png", notes) and "shot.cr3" in notes
     refused("add work.db day1", "'0.png', '1.png'")
     run("add work.db day2")
     assert "Added 0 rows; 1 were known" in run("add work.db day2 --only-new").stderr
