@@ -1,6 +1,3 @@
-import os
-import tempfile
-
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,13 +13,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    # Tests must neither read nor fill the user's own cache of vectors.
-    folder = tempfile.TemporaryDirectory()
-    os.environ["HF_ASSETS_CACHE"] = folder.name
-    config.add_cleanup(folder.cleanup)
 
 
 def pytest_runtest_setup(item):

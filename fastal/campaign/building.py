@@ -1,7 +1,7 @@
 """Putting rows into a campaign: at its start, later, and under new features.
 
 Features that fastal makes, and rows that are added, are kept in a folder beside the campaign.
-Each file there is whole before the transaction that names it, and never changes.
+Each of their files is whole before the transaction that names it, and never changes.
 """
 
 import csv
@@ -22,7 +22,7 @@ from .. import files
 from ..errors import FastalError
 from ..history.storage import Store
 from .intake import Intake
-from .places import remembered
+from .places import features_folder, remembered
 from .raw import RawData, image_column, stored_encoder
 from .record import Record
 
@@ -35,12 +35,14 @@ def kept_features(
     campaign: Path, intake: Intake, rows: np.ndarray | None, n_threads: int | None
 ) -> Iterator[tuple[Path, Any]]:
     """Write some rows' features beside a campaign, and remove them if the block fails."""
-    folder = campaign.with_name(f"{campaign.name}.features")
+    folder = features_folder(campaign)
     folder.mkdir(exist_ok=True)
     is_sparse = hasattr(intake.data, "tocsr")
     path = folder / f"{secrets.token_hex(4)}.{'npz' if is_sparse else 'npy'}"
     try:
-        features = intake.features(rows, out=path, n_threads=n_threads)
+        features = intake.features(
+            rows, out=path, cache=intake.cache_in(campaign), n_threads=n_threads
+        )
         if intake.encoder is None:
             with path.open("wb") as stream:
                 if is_sparse:

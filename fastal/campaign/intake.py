@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import files
 from .notes import note
+from .places import features_folder
 
 if TYPE_CHECKING:
     from ..features import Encoder
@@ -45,6 +46,16 @@ class Intake:
 
     def __len__(self) -> int:
         return int(self.data.shape[0])
+
+    def cache_in(self, campaign: Path) -> Path | bool:
+        """Give a campaign's own cache of vectors, or False if these rows embed nothing."""
+        if not self.encoder or {"text", "image"}.isdisjoint(self.encoder.kinds.values()):
+            return False
+        path = features_folder(campaign) / "vectors.db"
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.touch()  # with the usual permissions, as a team shares it with the campaign
+        return path
 
     def features(self, rows: np.ndarray | None = None, **options: Any) -> Any:
         """Give the features of some rows or of all, with the options of `Encoder.transform`."""

@@ -14,6 +14,11 @@ def remembered(path: Path, campaign: Path) -> list[str]:
     return [relative.as_posix(), str(absolute)]
 
 
+def features_folder(campaign: Path) -> Path:
+    """Give the folder for what fastal computes from a campaign's rows."""
+    return campaign.with_name(f"{campaign.name}.features")
+
+
 def candidates(paths: list[str], campaign: Path) -> list[Path]:
     """List where a `remembered` file may be, the likeliest place first."""
     return [campaign.resolve().parent / path for path in paths]

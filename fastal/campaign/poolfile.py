@@ -129,7 +129,8 @@ class PoolFile:
         from ..pools import as_pool, join
 
         if self.is_table and (encoder := stored_encoder(store)):  # as for a frame from Python
-            first = files.PoolData(RawData(self.path).open_for(encoder).features())
+            intake = RawData(self.path).open_for(encoder)
+            first = files.PoolData(intake.features(cache=intake.cache_in(Path(store.path))))
         else:
             first = self.read()
         pool = as_pool(first.features, n_threads)

@@ -2,9 +2,9 @@
 
 An `Encoder` chooses a kind for each column of a table (`kinds`) and keeps the few values that
 turn its cells into numbers (`columns`), so that later tables get the same rows. Texts and images
-go through a pretrained model (`hub`, `graphs`) on ONNX Runtime, their vectors are cached by content
-(`embedding`), and `balance` sets them beside the table. Names load on first use, as pandas is slow
-to import.
+go through a pretrained model (`hub`, `graphs`) on ONNX Runtime, their vectors can be cached by
+content (`embedding`), and `balance` sets them beside the table. Names load on first use, as pandas
+is slow to import.
 """
 
 import lazy_loader

@@ -1,6 +1,5 @@
 """Vectors on disk, keyed by the model and the content that they came from."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -51,19 +50,13 @@ class VectorCache:
 
 
 @contextmanager
-def open_cache(where: bool | str | os.PathLike[str]) -> Iterator[VectorCache]:
-    """Open the user's cache, a given file or, for False, one in memory. It is saved on any exit."""
-    from huggingface_hub import constants
-
-    if isinstance(where, bool):
-        path = Path(constants.HF_ASSETS_CACHE, "fastal", "vectors.db").expanduser()
-    else:
-        path = Path(where)
+def open_cache(path: Path | None) -> Iterator[VectorCache]:
+    """Open a cache's file or, for None, an empty one in memory. It is saved on any exit."""
     try:
-        if where:
+        if path and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)  # a vector gives away much of its text
-        with closing(sqlite3.connect(path if where else ":memory:", timeout=WAIT_SECONDS)) as link:
+        with closing(sqlite3.connect(path or ":memory:", timeout=WAIT_SECONDS)) as link:
             cache = VectorCache(link)
             try:
                 yield cache
@@ -71,6 +64,5 @@ def open_cache(where: bool | str | os.PathLike[str]) -> Iterator[VectorCache]:
                 cache.save()
     except (OSError, sqlite3.DatabaseError) as error:
         raise FastalError(
-            f"the cache of vectors, {path}, cannot be used ({error}); delete it if it is damaged, "
-            "or set HF_ASSETS_CACHE to another folder"
+            f"the cache of vectors, {path}, cannot be used ({error}); it is safe to delete"
         ) from error

@@ -25,7 +25,8 @@ CYCLES = {"time of day": 1.0, "weekday": 7.0, "season": 365.2425}
 class Job:
     """The settings of one transform, and what it came across in the current column."""
 
-    cache: Any = False
+    cache: Any = None
+    remembered: dict[bytes, Any] = field(default_factory=dict)
     n_threads: int | None = None
     first_row: int = 0
     n_done: int = 0

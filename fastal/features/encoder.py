@@ -140,8 +140,9 @@ class Encoder:
         out : path, optional
             An .npy file to write the rows to, instead of holding them in memory.
         cache : bool or path, default True
-            Whether, or in which file, to keep the vector of each text and image. With it, a
-            run that was stopped carries on, and nothing is embedded twice.
+            A file in which to keep the vector of each text and image, so that a run that was
+            stopped carries on, and nothing is embedded twice. True keeps one beside ``out``,
+            if that is given, until ``out`` is whole. False keeps none.
         n_threads, progress
             As in `select`.
 
@@ -158,10 +159,15 @@ class Encoder:
         source = Columns(table)
         shape = source.n_rows, self.n_features
         n_threads = n_threads if n_threads is None else check_count(n_threads, "n_threads", 1)
+        beside = Path(f"{os.fspath(out)}.cache") if cache is True and out is not None else None
+        job = Job(Path(cache) if cache and cache is not True else beside, n_threads=n_threads)
         with Bar(progress, source.n_rows, "rows") as bar:
-            chunks = self._chunks(source, Job(cache, n_threads), bar)
+            chunks = self._chunks(source, job, bar)
             if out is not None:
-                return _write(Path(out), shape, chunks)
+                rows = _write(Path(out), shape, chunks)
+                if beside:
+                    beside.unlink(missing_ok=True)
+                return rows
             rows, start = np.empty(shape, np.float32), 0
             for chunk in chunks:
                 rows[start : start + len(chunk)] = chunk
@@ -226,7 +232,10 @@ class Encoder:
     def use_model(self, model: str | os.PathLike[str]) -> None:
         """Take the pretrained model from another place, such as a folder on this machine."""
         files = locate(model)
-        same = [isinstance(c, Embedded) and c.checksum == files.checksum for c in self.columns]
+        same = [
+            isinstance(c, Embedded) and c.checksum == files.checksum(c.version)
+            for c in self.columns
+        ]
         if not any(same):
             raise FastalError(f"{files.name!r} is not the model that this encoder was made with")
         moved: dict[str, Any] = {"model": files.name}

@@ -3,11 +3,13 @@
 Only JSON, safetensors and ONNX files are fetched or read: no code and no pickle.
 """
 
+import glob
 import hashlib
 import json
 import os
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from tqdm import tqdm
 
 from ..errors import FastalError
 
-SETTINGS = (
+TEXT_SETTINGS = (
     "config.json",
     "modules.json",
     "1_Pooling/config.json",
@@ -23,19 +25,26 @@ SETTINGS = (
     "config_sentence_transformers.json",
     "tokenizer.json",
     "tokenizer_config.json",
-    "preprocessor_config.json",
 )
+IMAGE_SETTINGS = ("config.json", "preprocessor_config.json")
+SETTINGS = (*TEXT_SETTINGS, "preprocessor_config.json")
+SENTENCE_SETTINGS = "sentence_*_config.json"
+"""Early sentence models put their architecture's name where later ones have "bert"."""
 SAFETENSORS = "model.safetensors"
 ONNX = ("onnx/model.onnx", "model.onnx")
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """A model on this machine. Its name is a folder, or a hub name with its commit."""
+    """A model on this machine. Its name is a folder, or a hub name with its commit.
+
+    ``data`` lists the files in which an ONNX graph keeps its weights.
+    """
 
     name: str
     folder: Path
-    weights: str
+    weights: str = ""
+    data: tuple[str, ...] = ()
 
     def settings(self, file: str) -> Any:
         """Read one of the JSON files, as empty if it is absent."""
@@ -46,40 +55,64 @@ class ModelFiles:
         except (ValueError, TypeError, RecursionError) as error:
             raise FastalError(f"{path} is damaged: {error}") from None
 
-    @cached_property
-    def checksum(self) -> str:
-        """A SHA-256 of every file that bears on the vectors."""
+    def sentence_files(self) -> list[str]:
+        """List the files that may hold a sentence model's own settings."""
+        return sorted(path.name for path in self.folder.glob(SENTENCE_SETTINGS))
+
+    def checksum(self, version: int) -> str:
+        """Give a SHA-256 of every file that bears on the vectors, for an `Embedded.version`."""
+        files = [*SETTINGS, self.weights, f"{self.weights}_data"]
+        if version > 1:
+            files += [*self.data, *self.sentence_files()]
         whole = hashlib.sha256()
-        for file in (*SETTINGS, self.weights, f"{self.weights}_data"):
+        for file in dict.fromkeys(files):
             if (self.folder / file).exists():
                 with (self.folder / file).open("rb") as stream:
                     whole.update(hashlib.file_digest(stream, "sha256").digest())
         return whole.hexdigest()
 
+    def refusal(self, cause: str) -> FastalError:
+        """Give the error for a model whose own vectors cannot be computed."""
+        return FastalError(f"the model {self.name!r} {cause}", model="use another")
 
-def locate(model: str | os.PathLike[str]) -> ModelFiles:
-    """Find a model's files, and download those that are not on this machine yet."""
-    from .graphs import can_build
+
+def locate(model: str | os.PathLike[str], settings: Sequence[str] = ()) -> ModelFiles:
+    """Find a model's files, and download those that are not on this machine yet.
+
+    Each of ``settings`` must then be here, or be known not to belong to the model.
+    """
+    from .graphs import can_build, data_files
 
     name, folder = os.fspath(model), Path(model).expanduser()
     is_local = folder.is_dir()
     if is_local:
         name = str(folder := folder.resolve())
     else:
-        folder = _download(name, SETTINGS)
+        folder = _download(name, [*SETTINGS, SENTENCE_SETTINGS])
         name = f"{name.partition('@')[0]}@{folder.name}"
-    config = ModelFiles(name, folder, "").settings("config.json")
-    for weights in (SAFETENSORS, *ONNX) if can_build(config) else ONNX:
+        _check_absent(name, folder, settings)
+
+    def lacking(*files: str) -> list[str]:
+        if not is_local and not all((folder / file).is_file() for file in files):
+            # The hub warns if no pattern matches, and config.json always does.
+            _download(name, [*map(glob.escape, files), "config.json"], is_quick=False)
+        return [file for file in files if not (folder / file).is_file()]
+
+    files = ModelFiles(name, folder)
+    choices = (SAFETENSORS, *ONNX) if can_build(files.settings("config.json")) else ONNX
+    weights = next((file for file in choices if not lacking(file)), None)
+    if weights is None:
         if not is_local:
-            files = weights, f"{weights}_data", "config.json"  # the hub warns if none matches
-            _download(name, files, is_quick=(folder / weights).exists())
-        if (folder / weights).exists():
-            return ModelFiles(name, folder, weights)
-    raise FastalError(
-        f"the model {os.fspath(model)!r} has no model.onnx, and is not a BERT or DINOv2 model "
-        f"with {SAFETENSORS}; export it to ONNX",
-        model="use another",
-    )
+            _check_absent(name, folder, choices)
+        raise files.refusal(
+            f"has no model.onnx, and is not a BERT or DINOv2 model with {SAFETENSORS}; "
+            "export it to ONNX"
+        )
+    files = replace(files, weights=weights)
+    data = data_files(files) if weights in ONNX else ()
+    if missing := lacking(*data):
+        raise files.refusal(f"lacks {missing[0]}, where its graph keeps weights")
+    return replace(files, data=data)
 
 
 class _NoBar(tqdm):
@@ -87,21 +120,49 @@ class _NoBar(tqdm):
         super().__init__(*args, **options | {"disable": True})
 
 
-def _download(name: str, files: tuple[str, ...], is_quick: bool = True) -> Path:
+def _download(name: str, patterns: list[str], is_quick: bool = True) -> Path:
     from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")
-    try:
+    with _asking_the_hub(f"the model {name!r} is not a folder, and could not be had from the hub"):
         folder = snapshot_download(
             repository,
             revision=revision or None,
-            allow_patterns=list(files),
+            allow_patterns=patterns,
             tqdm_class=_NoBar if is_quick else None,
         )
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
+    return Path(folder)
+
+
+def _check_absent(name: str, folder: Path, files: Sequence[str]) -> None:
+    """Make sure that those files which a download lacks are no part of the model.
+
+    With no network, the hub's client gives whatever part of a model it has. It refuses that only
+    if it has saved the list of the model's files, as it does from version 1.22 on.
+    """
+    from huggingface_hub import list_repo_files, try_to_load_from_cache
+
+    repository, _, commit = name.partition("@")
+    # The answer is None unless the file is in the cache, or is noted there as absent.
+    unknown = [f for f in files if try_to_load_from_cache(repository, f, revision=commit) is None]
+    if unknown and not (folder.parents[1] / "trees" / f"{commit}.json").exists():
+        doubt = f"the copy of the model {name!r} in {folder} may be incomplete"
+        with _asking_the_hub(f"{doubt}: it has no {', '.join(unknown)}, and the hub cannot say"):
+            listed = list_repo_files(repository, revision=commit)
+        if missing := [file for file in unknown if file in listed]:
+            raise FastalError(f"the download of the model {name!r} lacks {missing[0]}; try again")
+
+
+@contextmanager
+def _asking_the_hub(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub lets its HTTP library's errors through, and that varies
+        # The hub reports most failures of the network as a file that its cache lacks.
+        is_vague = isinstance(error, FileNotFoundError) and error.__cause__
+        source = error.__cause__ if is_vague else error
+        cause = str(source).strip().partition("\n")[0]
         raise FastalError(
-            f"the model {name!r} is not a folder, and could not be had from the hub ({cause})",
+            f"{failure} ({type(source).__name__}: {cause})",
             model="use another, or a folder that holds it",
         ) from error
-    return Path(folder)

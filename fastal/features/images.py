@@ -1,113 +1,57 @@
-"""Image files to vectors: finding them, reading them as people see them, and the model."""
+"""Image files to vectors."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from ..errors import FastalError
-from ..threads import map_threads
 from .columns import Job
 from .embedding import Embedded
-from .hub import ModelFiles
-
-FilePath = TypeVar("FilePath", bound=str | os.PathLike[str])
+from .hub import IMAGE_SETTINGS, ModelFiles
+from .pictures import UnreadableImage, open_image, unreadable_images
+from .preprocessing import read_preprocessing
 
 MOST_NAMED = 20
-FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "PPM")
-"""Pillow's other formats are rare, and one of them starts Ghostscript."""
-SUFFIXES = {
-    *(".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif"),
-    *(".ppm", ".pgm"),
-    *(".heic", ".heif", ".svg", ".dng"),  # found, so that they are named as unreadable
-}
-
-
-def find_images(folder: str | os.PathLike[str]) -> list[str]:
-    """List the images in a folder and below it, as sorted relative paths. Hidden ones are not."""
-    if not Path(folder).is_dir():
-        raise FastalError(f"{os.fspath(folder)} is not a folder")
-    paths = (path.relative_to(folder) for path in Path(folder).rglob("*") if not path.is_dir())
-    names = [
-        path.as_posix()
-        for path in paths
-        if path.suffix.lower() in SUFFIXES and not any(p.startswith(".") for p in path.parts)
-    ]
-    if not names:
-        raise FastalError(f"{os.fspath(folder)} holds no images")
-    return sorted(names)
-
-
-def unreadable_images(
-    paths: Iterable[FilePath], n_threads: int | None = None
-) -> dict[FilePath, str]:
-    """Give the cause for each file that is not a whole image."""
-
-    def fault(path: FilePath) -> str:
-        try:
-            open_image(path, 1)
-        except UnreadableImage as error:
-            return error.cause
-        return ""
-
-    paths = list(paths)
-    causes = map_threads(fault, paths, n_threads)
-    return {path: cause for path, cause in zip(paths, causes, strict=True) if cause}
-
-
-class UnreadableImage(FastalError):
-    """A file that is missing, damaged or of another format."""
-
-
-def open_image(path: str | os.PathLike[str], least_side: int) -> Any:
-    """Read an image upright and in RGB. A large JPEG is decoded at a fraction of its size."""
-    from PIL import Image, ImageOps, UnidentifiedImageError, features
-
-    formats = [name for name in FORMATS if name != "AVIF" or features.check("avif")]
-    try:
-        if not Path(path).is_file():
-            raise OSError("no such file")
-        with Image.open(path, formats=formats) as file:
-            file.draft("RGB", (least_side, least_side))
-            image = ImageOps.exif_transpose(file)
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as cause:
-        is_foreign = isinstance(cause, UnidentifiedImageError)
-        reason = f"not an image in {', '.join(formats)}" if is_foreign else str(cause)
-        raise UnreadableImage(reason) from cause
-    if image.mode[0] in "IF":  # more than 8 bits of grey, which a conversion would clip
-        grey = np.nan_to_num(np.asarray(image, float), posinf=0, neginf=0)
-        image = Image.fromarray((255 * (grey - grey.min()) / (np.ptp(grey) or 1)).astype(np.uint8))
-    if image.has_transparency_data:
-        clear = image.convert("RGBA")
-        for paper in "white", "black":  # a white drawing needs the second
-            image = Image.alpha_composite(Image.new("RGBA", clear.size, paper), clear)
-            if image.getcolors(1) is None:  # it has more than one colour
-                break
-    return image.convert("RGB")
+CLASS_TOKEN = {"deit", "dinov2", "dinov2_with_registers", "dinov3_vit", "vit", "vit_msn"}
+"""The types of model whose vector is their first token's."""
+MEAN_TOKEN = {"ijepa", "swin", "swinv2"}
+"""Those whose vector is the mean of their tokens'."""
+NORMALISED_MAP = {"convnext", "convnextv2"}
+"""Convolutional networks whose vector is more than the mean of their last map."""
 
 
 class ImageNetwork:
-    """A model's own resizing, cropping and scaling of pixels, and the model."""
+    """A model's own preparation of pixels, the model, and its pooling."""
 
-    def __init__(self, files: ModelFiles) -> None:
-        from .graphs import open_session
+    def __init__(self, files: ModelFiles, version: int) -> None:
+        from PIL import Image
 
-        if not (config := files.settings("preprocessor_config.json")):
-            raise FastalError(
-                f"the model {files.name!r} has no preprocessor_config.json, so reads no images"
-            )
-        size, crop = config["size"], config.get("do_center_crop") and config["crop_size"]
-        self.short_side = size.get("shortest_edge")
-        self.size = (crop or size).get("width"), (crop or size).get("height")
-        self.size = self.size if all(self.size) else (self.short_side, self.short_side)
-        self.resample = config.get("resample", 3)  # Pillow's number for bicubic
-        self.mean = 255 * np.array(config.get("image_mean", 0), np.float32)
-        self.std = 255 * np.array(config.get("image_std", 1), np.float32)
-        self.session = open_session(files)
-        self.n_features = self._embed(np.zeros((*self.size[::-1], 3), np.uint8)).shape[1]
+        from .graphs import TOKENS, feature_output, open_session
+
+        self.preprocessing, self.is_whole = read_preprocessing(files, version), False
+        size = self.preprocessing.size
+        self.session = open_session(files, ["pixel_values"], size=size)
+        names = [port.name for port in self.session.get_outputs()]
+        blank = {"pixel_values": self.preprocessing.pixels(Image.new("RGB", size), True)}
+        outputs = dict(zip(names, self.session.run(names, blank), strict=True))
+        self.output, self.takes_mean = names[0], False
+        if version > 1:
+            kind = files.settings("config.json").get("model_type")
+            order = [TOKENS] if kind in CLASS_TOKEN else ["pooler_output", TOKENS]
+            self.output = feature_output(files, outputs, ["image_embeds", *order])
+            self.takes_mean, n_axes = kind in MEAN_TOKEN, outputs[self.output].ndim
+            is_unknown = n_axes == 3 and kind not in CLASS_TOKEN | MEAN_TOKEN
+            if is_unknown or (n_axes == 4 and kind in NORMALISED_MAP):
+                raise files.refusal(
+                    f"gives a vector for each patch, and fastal cannot pool those of a {kind!r} "
+                    "model; export it to ONNX with its pooler_output"
+                )
+        self.n_features = self._pooled(outputs[self.output]).shape[1]
 
     def batches(self, items: Sequence[str]) -> list[tuple[list[int], Any, bool]]:
         """Give each image a batch of its own, since its patches fill the matrix products."""
@@ -115,40 +59,50 @@ class ImageNetwork:
 
     def run(self, batch: str) -> np.ndarray:
         """Embed the image at a path."""
-        image = open_image(batch, 2 * max(self.size))
-        box = None
-        if self.short_side:
-            # Scale the short side and keep the middle, in one step, so that a strip stays small.
-            whole = np.array(image.size)
-            scaled = whole * self.short_side // whole.min()
-            corner = (scaled - self.size) // 2
-            box = tuple((np.array([corner, corner + self.size]) * whole / scaled).ravel())
-        return self._embed(np.asarray(image.resize(self.size, self.resample, box)))
+        image = open_image(batch, 2 * max(self.preprocessing.size))
+        pixels = self.preprocessing.pixels(image, self.is_whole)
+        return self._pooled(self.session.run([self.output], {"pixel_values": pixels})[0])
 
-    def _embed(self, pixels: np.ndarray) -> np.ndarray:
-        scaled = ((pixels - self.mean) / self.std).transpose(2, 0, 1)[None]
-        output = self.session.run(None, {"pixel_values": np.ascontiguousarray(scaled)})[0]
+    def _pooled(self, output: np.ndarray) -> np.ndarray:
         if output.ndim == 4:  # a convolutional network's map
             return output.mean(axis=(2, 3))
-        return output[:, 0] if output.ndim == 3 else output  # a transformer's class token
+        if output.ndim == 3:
+            return output.mean(axis=1) if self.takes_mean else output[:, 0]
+        return output
 
 
 @dataclass(frozen=True)
 class Picture(Embedded):
-    """A column of paths of images."""
+    """A column of paths of images.
+
+    With ``is_whole``, the model gets all of each picture, even if its own habit is to crop.
+    """
 
     kind = "image"
     default_model = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
+    settings = IMAGE_SETTINGS
     load = staticmethod(ImageNetwork)
+    is_whole: bool = field(default=False, kw_only=True)
+
+    @classmethod
+    def fit(cls, name: str, _: np.ndarray, model: str | os.PathLike[str] | None = None) -> Self:
+        """Let the default model see up to the edges, as labellers do. Others keep their crop."""
+        return replace(super().fit(name, _, model), is_whole=model is None)
+
+    def network(self) -> Any:
+        network: Any = copy(super().network())  # columns share the loaded model
+        network.is_whole = self.is_whole
+        return network
 
     def read(self, values: np.ndarray, job: Job) -> list[str]:
         return [str(path) for path in values.tolist()]
 
     def content(self, item: str) -> bytes:
         try:
-            return Path(item).read_bytes() if Path(item).is_file() else b""
+            content = Path(item).read_bytes() if Path(item).is_file() else b""
         except OSError:
             return b""  # it has no entry in the cache, and `run` names the cause
+        return bytes([self.is_whole]) + content
 
     def transform(self, values: np.ndarray, job: Job) -> np.ndarray:
         try:

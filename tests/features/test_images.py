@@ -1,19 +1,29 @@
+import base64
+import io
+import json
+import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from sklearn.datasets import load_sample_images
 
 from fastal.errors import FastalError
 from fastal.features import Encoder, embed_images, find_images, unreadable_images
-from fastal.features.images import open_image
+from fastal.features.images import Picture, open_image
+from fastal.files import write_tasks
 
 PHOTOS = sorted(load_sample_images().filenames)
 # The first values of each unit vector, from transformers 5 on PyTorch.
 REFERENCE = [
     [-0.1048, -0.0242, -0.0429, -0.0747, -0.0350, -0.0224],
     [0.0923, 0.0131, -0.0019, -0.0493, 0.0345, 0.0549],
+]
+# The same, with do_center_crop=False and a size of 224 by 224.
+WHOLE = [
+    [-0.0605, -0.0271, -0.0222, -0.0913, -0.0443, -0.0171],
+    [0.0929, 0.0209, -0.0124, -0.0664, 0.0068, 0.0656],
 ]
 RAMP = np.arange(0, 256, 17, np.uint8).reshape(2, 8)
 
@@ -24,8 +34,20 @@ def pixels(image, path, **options):
 
 
 @pytest.mark.embeds
-def test_vectors_are_those_of_transformers():
-    assert np.allclose(embed_images(PHOTOS)[:, :6], REFERENCE, atol=5e-4)
+def test_vectors_are_those_of_transformers(tmp_path):
+    for model, expected in (Picture.default_model, REFERENCE), (None, WHOLE):
+        found = embed_images(PHOTOS, model, cache=tmp_path / "cache")
+        assert np.allclose(found[:, :6], expected, atol=5e-4)
+
+
+@pytest.mark.embeds
+def test_the_default_model_sees_what_lies_at_the_edge(tmp_path):
+    photo = Image.open(PHOTOS[0])
+    photo.save(tmp_path / "plain.png")
+    photo.paste("red", (0, 0, 100, photo.height))
+    photo.save(tmp_path / "marked.png")
+    plain, marked = embed_images([tmp_path / "plain.png", tmp_path / "marked.png"])
+    assert plain @ marked < 0.99
 
 
 @pytest.mark.embeds
@@ -53,6 +75,42 @@ def test_greys_of_any_depth_are_kept(tmp_path, image, name):
     assert np.array_equal(pixels(image, tmp_path / name), np.dstack([RAMP] * 3))
 
 
+def test_gaps_in_a_picture_of_floats_do_not_wash_it_out(tmp_path):
+    kelvins = np.where(RAMP == 17, np.nan, 3000.0 + RAMP).astype(np.float32)
+    found = pixels(Image.fromarray(kelvins), tmp_path / "a.tif")
+    assert np.array_equal(found[..., 0], np.where(RAMP == 17, 0, RAMP))
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_undone_once(tmp_path, orientation, name):
+    image = Image.fromarray(RAMP).convert("RGB")
+    image.getexif()[0x0112] = orientation
+    found = pixels(image, tmp_path / name, exif=image.getexif())
+    assert np.array_equal(found, ImageOps.exif_transpose(image))
+
+
+# Orientation is 6, and XResolution is text where a fraction belongs.
+TAGS = struct.pack("<H HHII HHI4s I", 2, 0x0112, 3, 1, 6, 0x011A, 2, 3, b"72", 0)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+@pytest.mark.parametrize(
+    ("exif", "shape"), [(b"II*\0\x08\0\0\0" + TAGS, (8, 2)), (b"no TIFF header", (2, 8))]
+)
+def test_damaged_exif_does_not_cost_the_picture(tmp_path, exif, shape, name):
+    found = pixels(Image.fromarray(RAMP), tmp_path / name, exif=b"Exif\0\0" + exif)
+    assert found.shape[:2] == shape
+
+
+@pytest.mark.parametrize(("size", "sent"), [((3000, 1), (1024, 1)), ((2, 70_000), (1, 1024))])
+def test_a_strip_goes_to_label_studio(tmp_path, size, sent):
+    Image.new("RGB", size).save(tmp_path / "a.png")
+    write_tasks(stream := io.StringIO(), ["a"], images=[tmp_path / "a.png"])
+    content = json.loads(stream.getvalue())[0]["data"]["fastal_image"].partition(",")[2]
+    assert Image.open(io.BytesIO(base64.b64decode(content))).size == sent
+
+
 @pytest.mark.parametrize(("ink", "expected"), [(0, 255 - RAMP), (255, RAMP)])
 def test_a_drawing_on_a_clear_ground_stays_visible(tmp_path, ink, expected):
     image = Image.fromarray(np.dstack([np.full_like(RAMP, ink)] * 3 + [RAMP]))
@@ -65,7 +123,7 @@ def test_a_changed_file_is_embedded_again_whatever_its_shape(tmp_path):
     encoder = Encoder({"photo": [path]}, images="photo")
     for size, colour in ((1, 1), "red"), ((30_000, 1), "blue"):
         Image.new("RGB", size, colour).save(path)
-        rows.append(encoder.transform([path])[0])
+        rows.append(encoder.transform([path], cache=tmp_path / "cache")[0])
     assert rows[0] @ rows[1] < 0.99
 
 
@@ -88,3 +146,23 @@ def test_images_are_found_below_the_folder_but_not_hidden_ones(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert find_images(tmp_path) == ["a/c.png", "b.JPG", "e.heic"]
+
+
+def test_images_are_found_under_any_name(tmp_path):
+    kinds = {"a.jp2": "JPEG2000", "b.jpe": "JPEG", "c": "PNG", "d.jpg_large": "JPEG"}
+    for name, kind in kinds.items():
+        Image.fromarray(RAMP).save(tmp_path / name, kind)
+    (tmp_path / "notes").write_text("P1 is no picture")
+    assert find_images(tmp_path) == list(kinds)
+    assert not unreadable_images(tmp_path / name for name in kinds)
+
+
+def test_linked_folders_are_read_once_and_loops_end(tmp_path):
+    for name in "photos/day/a.png", "disk/cats/b.png", "disk/other.png", "beside.png":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    links = {"photos/cats": "disk/cats", "photos/again": "photos/day", "photos/day/up": "."}
+    links |= {"disk/cats/back": "photos", "disk/cats/up": "disk", "photos/self": "photos/self"}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert find_images(tmp_path / "photos") == ["cats/b.png", "day/a.png"]

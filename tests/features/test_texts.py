@@ -2,16 +2,22 @@ import json
 import os
 import pickle
 import re
+import shutil
+from itertools import count
 
 import numpy as np
 import pytest
 
 pytest.importorskip("onnxruntime")
 
+from huggingface_hub import constants
 from safetensors.numpy import load_file, save_file
 
+from fastal.campaign.raw import RawData
+from fastal.campaign.steps import Campaign
 from fastal.errors import FastalError
 from fastal.features import Encoder, embed_texts, embedding
+from fastal.features.cache import VectorCache
 from fastal.features.hub import locate
 from fastal.features.texts import Text, TextNetwork
 
@@ -74,10 +80,10 @@ def test_a_vector_does_not_depend_on_the_other_texts_or_the_threads(encoder):
     assert np.array_equal(encoder.transform(texts, cache=False, n_threads=3), alone)
 
 
-def test_empty_and_long_texts_are_counted_from_the_cache_too(encoder):
+def test_empty_and_long_texts_are_counted_from_the_cache_too(encoder, tmp_path):
     texts = [None, "", " \n", np.nan, "a " * 254, "a " * 255, "a " * 10**6, "cut \ud83d", 7]
     for _ in range(2):
-        rows = encoder.transform(texts)
+        rows = encoder.transform(texts, cache=tmp_path / "cache")
         assert encoder.notes == [
             "body: 4 rows with no text",
             "body: 2 rows cut to the model's length",
@@ -94,25 +100,82 @@ def test_a_stopped_run_carries_on_and_nothing_is_embedded_twice(encoder, embedde
 
     with pytest.raises(KeyboardInterrupt):
         encoder.transform(texts, out=tmp_path / "rows.npy", progress=stop, n_threads=1)
-    assert not list(tmp_path.glob("rows*"))
+    assert [path.name for path in tmp_path.iterdir()] == ["rows.npy.cache"]
     embedded.clear()
     rows = encoder.transform(texts * 2, out=tmp_path / "rows.npy", progress=seen.append)
-    assert np.array_equal(encoder.transform(texts[::-1]), rows[:11:-1])
+    assert [path.name for path in tmp_path.iterdir()] == ["rows.npy"]
     assert sum(embedded) == 7
     assert seen == sorted(seen)
     assert seen[-1] == 24
     assert np.array_equal(encoder.transform(texts, cache=False), rows[:12])
 
 
-def test_the_cache_is_private_and_optional(encoder, cache_file):
-    encoder.transform(["secret"], cache=False)
-    assert not cache_file.exists()
+def test_a_text_that_a_long_table_repeats_is_embedded_once(encoder, embedded):
+    encoder.transform(["hello"])  # loads the model
+    embedded.clear()
+    encoder.transform(["yes", "no"] * 6000)
+    assert sum(embedded) == 2
+
+
+def test_vectors_are_kept_only_in_a_named_and_private_file(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
     encoder.transform(["secret"])
+    assert not list(tmp_path.iterdir())
+    encoder.transform(["secret"], cache=(cache_file := tmp_path / "vectors.db"))
     assert b"secret" not in cache_file.read_bytes()
     assert os.name == "nt" or cache_file.stat().st_mode & 0o077 == 0
     cache_file.write_bytes(b"damaged" * 100)
     with pytest.raises(FastalError, match=r"vectors.db, cannot be used"):
-        encoder.transform(["secret"])
+        encoder.transform(["secret"], cache=cache_file)
+
+
+def test_a_campaigns_vectors_live_and_die_with_it(folder, embedded, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    (tmp_path / "t.csv").write_text("body\n" + "".join("word " * i + "\n" for i in range(1, 13)))
+    data = RawData(tmp_path / "t.csv", text=["body"], embedder=str(folder))
+    path, put, before = tmp_path / "work.db", VectorCache.put, set(tmp_path.iterdir())
+
+    def stop(cache, *entry):
+        put(cache, *entry)
+        if next(counter) == 5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        counter = count(1)
+        patch.setattr(VectorCache, "put", stop)
+        Campaign(path).create(data=data)
+    embedded.clear()
+    Campaign(path).create(data=data)
+    Campaign(path).replace_features(data)
+    assert sum(embedded) == 7
+    path.unlink()
+    shutil.rmtree(tmp_path / "work.db.features")
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_weights_under_their_old_names_are_read_and_a_missing_one_is_named(folder):
+    expected, weights = embed_texts(["hello"], folder), load_file(folder / "model.safetensors")
+    for new, old in {"weight": "gamma", "bias": "beta"}.items():
+        weights[f"bert.embeddings.LayerNorm.{old}"] = weights.pop(f"embeddings.LayerNorm.{new}")
+    save_file(weights, folder / "model.safetensors")
+    assert np.array_equal(embed_texts(["hello"], folder), expected)
+    del weights["bert.embeddings.LayerNorm.beta"]
+    save_file(weights, folder / "model.safetensors")
+    with pytest.raises(FastalError, match=r"no weight named embeddings.LayerNorm.bias"):
+        embed_texts(["hello"], folder)
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "read_as"),
+    [
+        ({"do_lower_case": False}, "Hello world", "[UNK] world"),
+        ({"truncation_side": "left", "model_max_length": 4}, "one two three", "two three"),
+    ],
+)
+def test_the_tokenizers_own_options_are_followed(folder, options, text, read_as):
+    expected = embed_texts([read_as], folder)
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
+    assert np.array_equal(embed_texts([text], folder), expected)
 
 
 @pytest.mark.parametrize(
