@@ -1,175 +1,245 @@
-"""Putting rows into a campaign: at its start, later, and under new features.
+"""Putting rows into a campaign: at its start, later, and under new features."""
 
-Features that fastal makes, and rows that are added, are kept in a folder beside the campaign.
-Each of their files is whole before the transaction that names it, and never changes.
-"""
-
-import csv
-import filecmp
-import json
-import os
-import secrets
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from .. import files
+from .. import features
+from ..answers.classes import check_classes
 from ..errors import FastalError
-from ..history.storage import Store
-from .intake import Intake
-from .places import features_folder, remembered
-from .raw import RawData, image_column, stored_encoder
+from ..history.events import new_event
+from ..history.storage import Store, open_store
+from ..tables.cells import as_column
+from ..tables.items import shown_columns
+from ..tables.schema import HINT, IGNORED
+from ..tables.table import HIDDEN, Table
+from ..tables.text import MissingName, fold
+from . import rows
+from .features import placed, remember, stored_encoder, written
+from .hints import check_hints, column_hints, hints_at
+from .places import remembered
 from .record import Record
+from .session import Session, learner_class
+from .source import Dataset, Source
+from .targets import checksum
 
-_ROW = "fastal_row"  # a column of positions, so that no row of items is empty
-_SPELLING = ("decimal", "dayfirst")
-
-
-@contextmanager
-def kept_features(
-    campaign: Path, intake: Intake, rows: np.ndarray | None, n_threads: int | None
-) -> Iterator[tuple[Path, Any]]:
-    """Write some rows' features beside a campaign, and remove them if the block fails."""
-    folder = features_folder(campaign)
-    folder.mkdir(exist_ok=True)
-    is_sparse = hasattr(intake.data, "tocsr")
-    path = folder / f"{secrets.token_hex(4)}.{'npz' if is_sparse else 'npy'}"
-    try:
-        features = intake.features(
-            rows, out=path, cache=intake.cache_in(campaign), n_threads=n_threads
-        )
-        if intake.encoder is None:
-            with path.open("wb") as stream:
-                if is_sparse:
-                    from scipy.sparse import save_npz
-
-                    save_npz(stream, features)
-                else:  # given a real file, NumPy does not notice if its last block is lost
-                    np.save(SimpleNamespace(write=stream.write), features)
-                stream.flush()
-                os.fsync(stream.fileno())
-        yield path, features
-    except Exception:  # not Ctrl-C, which may come just after the commit
-        path.unlink(missing_ok=True)
-        raise
-    finally:
-        with suppress(OSError):
-            folder.rmdir()
+_ROLES = {"hints": HINT, "hidden": HIDDEN, "ignored": HIDDEN}
+"""The lists of columns that a campaign keeps out of its features, until they are named as such."""
 
 
-def store_items(
-    store: Store,
-    folder: Path | None,
-    ids: Sequence[Any] | None,
-    rows: Sequence[Sequence[str]] | None,
-) -> None:
-    """Append the ids and items of new rows, and note where their pictures are."""
-    start = store.n_items()
-    if folder:
-        store_folder(store, folder, start)
-    if rows is not None:
-        cells = map(json.JSONEncoder(ensure_ascii=False).encode, rows)
-        store.write_items(ids or range(start, start + len(rows)), cells)
-    elif ids:
-        store.write_items(ids)
+def create(
+    session: Session,
+    source: Source,
+    items: Path | None,
+    hide: Sequence[str],
+    hints: Sequence[str],
+    staged: bool,
+    settings: dict[str, Any],
+) -> list[str]:
+    """Do `Campaign.create`."""
+    kind, classes, path = learner_class(staged), settings.get("classes") or (), session.path
+    _check_unused(path)
+    check_classes(classes)
+    if classes and settings.get("task") == "regression":
+        raise FastalError("A regression's labels are numbers, so it has no classes.")
+    if staged and classes:
+        settings["classes"] = list(classes)
+    kind(np.eye(2), **settings)  # so that no wrong setting waits for the embedding
+    noted: dict[str, Any] = {"id_column": source.id_column, "hints": hints, "hidden": hide}
+    dataset = source.open(items, _roles(noted))
+    table, noted["ignored"] = dataset.table, source.ignore
+    shown = None if table is None else shown_columns(table, [source.id_column, *hide, *hints])
+    if isinstance(classes, Mapping):
+        noted["descriptions"] = [pair for pair in classes.items() if pair[1]]
+    if hints:
+        settings["hints"] = column_hints(table, hints, classes)
+        check_hints(settings["hints"], list(classes))
+    if dataset.encoder and staged:
+        noted["encoder"] = dataset.encoder.to_dict()  # for `carry_on`
+    elif dataset.encoder:
+        settings["encoder"] = dataset.encoder
+    with placed(path, dataset, None, session.n_threads) as (pool, X):
+        with source.named_in_errors():
+            learner = kind(X, n_threads=session.n_threads, **settings)
+        with open_store(path, "create") as store:
+            names = [table.names[i] for i in shown] if table and shown else []
+            _begin(store, learner, noted, names)
+            remember(store, pool, dataset)
+            columns = None if table is None else [table.columns[i] for i in shown or ()]
+            rows.store_items(store, dataset, dataset.ids, columns, len(dataset))
+    return dataset.left_out
 
 
-def store_folder(store: Store, folder: Path, start: int) -> None:
-    """Note that the pictures are in a folder, from some row on."""
-    earlier = [one for one in store.get("images") or () if one["start"] < start]
-    paths = remembered(folder.resolve(), store.path)
-    store.set("images", [*earlier, {"start": start, "paths": paths}])
+def add(
+    session: Session, path: Path, items: Path | None, only_new: bool, force: bool, **options: Any
+) -> tuple[int, int]:
+    """Do `Campaign.add`. The options are `Source`'s."""
+    with session.fork() as learner, session.reading() as record:
+        encoder, like = learner.encoder, session.features.like(record.store, path)
+        given = {name: value for name, value in options.items() if value is not None}
+        given.setdefault("id_column", record.intake.get("id_column"))
+    given.setdefault("decimal", None if encoder else like.decimal)
+    source = Source(path, array=like.array, **given)
+    dataset = source.open_like(encoder, session.columns, items)
+    digest = None if dataset.ids or path.is_dir() else checksum(path)
+    with session.reading() as record:
+        if only_new and not (dataset.ids or record.has_own_ids):
+            raise FastalError(
+                f"The campaign's rows have no ids, so nothing tells which rows of {path} are "
+                "new. Add a file that holds only the new ones."
+            )
+        dataset = rows.named_among(record, dataset) if dataset.folder else dataset
+        new = rows.new_rows(record, dataset, path, only_new)
+        if digest and digest in [part["file"] for part in record.store.get("added") or ()]:
+            raise FastalError(f"The rows of {path} have been added already.")
+        ids, shown = rows.new_items(record, dataset, new)
+    if not len(new):
+        return 0, len(dataset)
+    if encoder and not force:
+        encoder.check(dataset.data)
+    names, known = record.intake.get("hints"), [*record.earlier_classes, *record.classes]
+    hints = hints_at(column_hints(dataset.table, names, known), new) if names else None
+    kept = written(session.path, dataset, new, session.n_threads)
+    with kept as (place, X), session.writing(needs_pool=True) as (record, learner):
+        part = {"start": record.ledger.n_rows, "paths": remembered(place, session.path)}
+        with source.named_in_errors():
+            learner.add(X, hints=hints)
+        record.store.set("added", [*(record.store.get("added") or ()), {**part, "file": digest}])
+        rows.store_items(record.store, dataset, ids, shown, len(new))
+    return len(new), len(dataset) - len(new)
 
 
-def named_among(record: Record, intake: Intake) -> Intake:
-    """Name further images so that a known name means a known picture.
-
-    Cameras repeat names, so a folder whose names clash with other pictures' puts its own first.
-    """
-    assert intake.folder and intake.ids
-    folder = intake.folder.resolve()
-    roots = [root.resolve() for root in record.image_folders]
-    root = max(filter(folder.is_relative_to, roots), key=lambda one: len(one.parts), default=None)
-    if root is None:
-        known = {name: row for name in intake.ids if (row := record.row_of(name)) is not None}
-        pairs = zip(known, record.batch(list(known.values())).images or (), strict=False)
-        clashes = (old.exists() and not filecmp.cmp(old, folder / name) for name, old in pairs)
-        root = folder.parent if any(clashes) else folder
-    names = [(folder / name).relative_to(root).as_posix() for name in intake.ids]
-    return replace(intake, ids=names, folder=root)
-
-
-def new_rows(record: Record, intake: Intake, name: Any, only_new: bool) -> np.ndarray:
-    """List the rows of a file that a campaign lacks, or name the ids that it knows."""
-    if not record.has_own_ids:
-        if intake.ids:
-            raise FastalError(f"The ids of {record.store.path} are row positions, not a column.")
-        return np.arange(len(intake))
-    if not intake.ids:
-        raise FastalError(f"The rows of {name} need ids.", id_column="name their column")
-    is_known = np.array([record.row_of(id_) is not None for id_ in intake.ids])
-    if is_known.any() and not only_new:
-        known = [intake.ids[row] for row in np.flatnonzero(is_known).tolist()]
-        raise FastalError(
-            f"The campaign has {len(known):,} of the {len(intake):,} ids in {name} already: "
-            f"{files.listing(known)}.",
-            only_new="add only the others",
-        )
-    return np.flatnonzero(~is_known)
+def replace_features(session: Session, source: Source) -> None:
+    """Do `Campaign.replace_features`."""
+    with session.reading() as record:
+        dataset, noted = _new_features(record, source), dict(record.intake)
+        order = rows.campaign_order(record, dataset)
+        ignored = [*_ignored(record), *source.ignore]
+    used = {
+        fold(name) for name in (dataset.encoder.kinds if dataset.encoder else dataset.columns or ())
+    }
+    noted["ignored"] = [name for name in dict.fromkeys(ignored) if fold(name) not in used]
+    with (
+        placed(session.path, dataset, order, session.n_threads) as (pool, X),
+        source.named_in_errors(),
+        open_store(session.path, "write") as store,
+    ):
+        learner = _loaded_on(store, X, session.n_threads)
+        learner.replace_pool(X, dataset.encoder)
+        learner.save_to(store)
+        remember(store, pool, dataset)
+        store.set("added", [])
+        store.set("intake", noted)
+        if dataset.folder and record.has_images:
+            rows.store_folder(store, dataset.folder, 0)
 
 
-def new_items(record: Record, intake: Intake, rows: np.ndarray) -> tuple[Any, Any]:
-    """Give the ids and the items of rows to add, in the campaign's own columns and kind of id."""
-    ids: Any = intake.ids and [intake.ids[row] for row in rows]
-    if ids and isinstance(record.batch([0]).ids[0], int):  # as in a campaign from Python
-        ids = [int(id_) if id_.isdecimal() and str(int(id_)) == id_ else id_ for id_ in ids]
-    if not record.columns:
-        return ids, [()] * len(rows) if record.store.n_items() and not ids else None
-    if intake.table is None:
-        raise FastalError("Labellers need to see the new rows too.", items="give their table")
-    columns = [intake.table.cells(name) for name in record.columns]
-    return ids, [[column[row] for column in columns] for row in rows.tolist()]
+def carry_on(session: Session, path: Path, settings: dict[str, Any]) -> None:
+    """Do `Campaign.carry_on`."""
+    _check_unused(path)
+    with session.reading() as record:
+        if not record.is_staged:
+            raise FastalError(f"{session.path} is not a staged run, so it can simply go on.")
+        noted, whole = dict(record.intake), record.batch(np.arange(record.store.n_items()))
+        folder = next(iter(record.image_folders), None)
+    if saved := noted.pop("encoder", None):
+        settings["encoder"] = features.Encoder.from_dict(saved)
+    with session.fork() as run:
+        learner = run.to_learner(**settings)
+    first = replace(session.first, folder=folder)
+    shown = [as_column(cells) for cells in zip(*whole.cells, strict=True)]
+    with (
+        placed(path, first, None, session.n_threads) as (pool, _),
+        open_store(path, "create") as store,
+    ):
+        _begin(store, learner, noted, whole.columns)
+        remember(store, pool, first)
+        store.set("pool", {**store.require("pool"), "columns": first.columns})
+        rows.store_items(store, first, whole.ids, shown or None, len(whole.ids))
 
 
-def campaign_order(record: Record, intake: Intake) -> np.ndarray | None:
-    """Find each of a campaign's rows in new features, or give None if they are in its order."""
-    n_rows = record.ledger.n_rows
-    if not intake.ids:
-        if len(intake) != n_rows:
-            raise FastalError(f"There are {len(intake):,} new rows for the campaign's {n_rows:,}.")
-        return None
-    place_of = {str(id_): place for place, id_ in enumerate(intake.ids)}
-    ids = list(map(str, record.all_ids()))
-    if missing := [id_ for id_ in ids if id_ not in place_of]:
-        raise FastalError(f"The new features lack the ids {files.listing(missing)}.")
-    order = np.array([place_of[id_] for id_ in ids])
-    return None if np.array_equal(order, np.arange(len(intake))) else order
+def _check_unused(path: Path) -> None:
+    """Refuse at once a path that could not take a new campaign."""
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent} to write {path} in.")
+    if path.exists() and path.stat().st_size:
+        with open_store(path, "create") as store:
+            _check_empty(store)
 
 
-def own_items(record: Record, data: RawData) -> Intake:
+def _check_empty(store: Store) -> None:
+    if store.get("settings") is not None:
+        raise FileExistsError(f"{store.path} already holds a campaign. Name a new file.")
+
+
+def _begin(store: Store, learner: Any, noted: dict[str, Any], columns: list[str]) -> None:
+    _check_empty(store)
+    learner.save_to(store)
+    store.set("intake", noted)
+    store.set("columns", columns)
+
+
+def _roles(noted: Mapping[str, Any]) -> dict[str, str]:
+    return {name: role for key, role in _ROLES.items() for name in noted.get(key, ())}
+
+
+def _ignored(record: Record) -> list[str]:
+    """List the columns that a campaign was told to ignore. Format 2 at first kept no such list."""
+    store = record.store
+    left_out = ((store.get("stored") or {}).get("encoder") or {}).get("left_out", {})
+    earlier = [name for name, reason in left_out.items() if reason == IGNORED]
+    earlier += (store.get("pool") or {}).get("options", {}).get("ignore", ())
+    return list(record.intake.get("ignored", earlier))
+
+
+def _new_features(record: Record, source: Source) -> Dataset:
+    roles = _roles({**record.intake, "ignored": _ignored(record)})
+    if source.path is None and source.kind != "features":
+        return _own_items(record, source, roles)
+    named = replace(source, id_column=source.id_column or record.intake.get("id_column"))
+    if source.kind == "features":
+        try:
+            return named.open(roles=roles)
+        except MissingName:  # the campaign's ids came from its items
+            return source.open(roles=roles)
+    dataset = named.open(roles=roles)
+    if record.has_own_ids and not dataset.ids:
+        raise FastalError(f"The rows of {named.path} need ids.", id_column="name their column")
+    return dataset
+
+
+def _own_items(record: Record, source: Source, roles: dict[str, str]) -> Dataset:
     """Open a campaign's own items as raw data. A column is taken as before, unless it is named."""
     batch = record.batch(np.arange(record.ledger.n_rows))
     if batch.images:
-        frame, encoder = image_column(batch.images, None, data.embedder)
-        return Intake(frame, encoder=encoder)
+        return source.of_pictures(batch.images)
     if not batch.columns:
         raise FastalError(f"{record.store.path} has no items to encode.", data="name a table")
-    options = {"text": "text", "category": "categories", "number": "numbers", "date": "dates"}
-    given: dict[str, Any] = {name: [*getattr(data, name)] for name in [*options.values(), "ignore"]}
-    named = {name.casefold() for names in (*given.values(), data.keep) for name in names}
+    columns = [as_column(cells) for cells in zip(*batch.cells, strict=True)]
+    table = Table(record.store.path, list(batch.columns), columns)
     if before := stored_encoder(record.store):
-        for name in batch.columns:
-            if name.casefold() not in named and (kind := before.kinds.get(name)) != "vector":
-                given[options.get(kind or "", "ignore")].append(name)
-        given |= {key: getattr(data, key) or before.spelling.get(key) for key in _SPELLING}
-    with tempfile.TemporaryDirectory() as folder:  # so that cells are parsed as a file's are
-        with (path := Path(folder, "items.csv")).open("w", encoding="utf-8", newline="") as stream:
-            lines = ([row, *cells] for row, cells in enumerate(batch.cells))
-            csv.writer(stream, quoting=csv.QUOTE_ALL).writerows([[_ROW, *batch.columns], *lines])
-        return replace(replace(data, path=path, id_column=_ROW, **given).open(), ids=None)
+        options = source.text, source.categories, source.numbers, source.dates, source.ignore
+        named = {fold(name) for names in (*options, source.keep) for name in names}
+        roles = {n: before.kinds.get(n, IGNORED) for n in batch.columns if fold(n) not in named}
+        decimal = source.decimal or before.schema.decimal
+        dayfirst = before.schema.dayfirst if source.dayfirst is None else source.dayfirst
+        source = replace(source, decimal=decimal, dayfirst=dayfirst)
+    return replace(source, id_column=None).fitted(table, roles)
+
+
+def _loaded_on(store: Store, X: Any, n_threads: int | None) -> Any:
+    """Load a campaign's learner on other features than its own, by declaring those first."""
+    from ..pools import as_pool
+    from ..pools.survey import fingerprint
+
+    pool = as_pool(X, n_threads)
+    if pool.n_rows != store.require("summary")["n_rows"]:
+        raise FastalError(f"Rows were added to {store.path} meanwhile. Run this again.")
+    shape = [pool.n_rows, pool.n_columns]
+    event = new_event("features", shape=shape, fingerprint=fingerprint(pool))
+    store.extend([*store.events(), event], store.mark())
+    store.set("stored", {})
+    return learner_class(False).load_from(store, pool, n_threads=n_threads)

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import files
+from ..answers.classes import class_key
 from ..errors import FastalError
-from ..files.classes import class_key
 from ..learner.model.hint_names import class_places
+from ..tables.schema import typed_frame
+from ..tables.table import Table
+from ..tables.text import listing
 
 _CHANCE = re.compile(r"0\.\d+")
 _CHANCES = re.compile(r"""\[\s*[-\d.]|\{(?!.*:\s*["'])""")  # not [refund] or {"label": "refund"}
 _WHOLE = re.compile(r"^(-?\d+)\.0$")
 
 
-def column_hints(
-    table: files.TableFile | None, names: Sequence[str], classes: Iterable[Any] = ()
-) -> Any:
+def column_hints(table: Table | None, names: Sequence[str], classes: Iterable[Any] = ()) -> Any:
     """Read each row's hint, and spell it as the known ``classes`` are spelled.
 
     One column holds a label, a list of probabilities in the classes' order, or a JSON object of
@@ -28,7 +28,7 @@ def column_hints(
     if table is None:
         raise FastalError("Hints are a column of a table.", items="give one")
     class_of = {class_key(str(name)): name for name in classes}
-    cells = [cell.strip() for cell in table.cells(names[0])]
+    cells = [cell.strip() for cell in table.texts(names[0])]
     keys = {cell: class_key(cell) for cell in dict.fromkeys(cells) if cell}
     first = next(iter(keys), "")
     opening = first[0] if _CHANCES.match(first) else ""
@@ -44,10 +44,8 @@ def column_hints(
     return matrix if opening == "[" else dict(zip(named, matrix.T, strict=True))
 
 
-def _by_class(
-    table: files.TableFile, names: Sequence[str], class_of: dict[str, Any]
-) -> dict[str, Any]:
-    frame = table.frame(names, kinds=dict.fromkeys(names, "number"))
+def _by_class(table: Table, names: Sequence[str], class_of: dict[str, Any]) -> dict[str, Any]:
+    frame = typed_frame(table, names, dict.fromkeys(names, "number"))
     chances = {name: frame[name].to_numpy() for name in frame}
     if len(names) > 1:
         return chances
@@ -60,18 +58,23 @@ def _by_class(
     return chances | dict.fromkeys(others, (1 - sum(chances.values())) / len(others))
 
 
-def _parse(
-    table: files.TableFile, name: str, row: int, cell: str, opening: str
-) -> dict[Any, float]:
+def _parse(table: Table, name: str, row: int, cell: str, opening: str) -> dict[Any, float]:
     try:
         value = json.loads(cell or "{}")
         pairs = enumerate(value) if cell[:1] == opening == "[" else value.items()
         return {key: float(chance) for key, chance in pairs}
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise FastalError(
-            f"{table.place(row)}: the hint {files.listing([cell])} in {name!r} is neither a label "
+            f"{table.place(row)}: the hint {listing([cell])} in {name!r} is neither a label "
             "nor probabilities written as the others are."
         ) from None
+
+
+def hints_at(hints: Any, rows: np.ndarray) -> Any:
+    """Keep some rows of what `column_hints` gave."""
+    if isinstance(hints, dict):
+        return {name: column[rows] for name, column in hints.items()}
+    return hints[rows] if isinstance(hints, np.ndarray) else [hints[row] for row in rows]
 
 
 def check_hints(hints: Any, classes: Sequence[Any]) -> None:
@@ -81,6 +84,6 @@ def check_hints(hints: Any, classes: Sequence[Any]) -> None:
     names = [str(name) for name in dict.fromkeys(hints) if name is not None]
     if max(class_places(tuple(names), tuple(classes)), default=-1) < 0:
         raise FastalError(
-            f"No hint names a class. The hints name {files.listing(names, 5) or 'nothing'}, and "
-            f"the classes are {files.listing(classes, 5)}."
+            f"No hint names a class. The hints name {listing(names, 5) or 'nothing'}, and "
+            f"the classes are {listing(classes, 5)}."
         )

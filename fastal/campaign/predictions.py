@@ -9,13 +9,15 @@ import numpy as np
 
 import fastal
 
-from .. import files
+from ..answers.sheets import TABLE_SUFFIXES, write_predictions
 from ..errors import FastalError
 from ..history.ledger import LABELLED
 from ..notes import note
-from .poolfile import PoolFile
-from .raw import RawData
+from ..tables.cells import texts_of
+from ..tables.items import shown_columns
+from ..tables.text import FilePath, suffix_of
 from .record import Record
+from .source import Source
 from .targets import Target, check_path
 
 
@@ -42,7 +44,7 @@ class Labels(NamedTuple):
         is_bare = interval and not (self.confidence < 1).any()
         confidence = None if is_bare else self.confidence
         options = {"raw": raw, "interval": interval, "columns": columns, "rows": cells}
-        files.write_predictions(target, ids, self.labels, confidence, self.source, **options)
+        write_predictions(target, ids, self.labels, confidence, self.source, **options)
         counts = Counter(self.source)
         return {s: counts[s] for s in ("human", "audited", "pseudo", "predicted") if counts[s]}
 
@@ -66,13 +68,14 @@ def final_labels(learner: Any, is_staged: bool) -> Labels:
 
 
 def apply_model(
-    model_path: files.FilePath,
-    path: files.FilePath,
+    model_path: FilePath,
+    path: FilePath,
     target: Target,
     *,
     id_column: str | None = None,
     with_items: bool = False,
     raw: bool = False,
+    force: bool = False,
     embedder: str | None = None,
     array: str | None = None,
     n_threads: int | None = None,
@@ -88,10 +91,13 @@ def apply_model(
     target : Path or text stream
         A file that is there already is refused, since no record says that it is unedited.
     id_column : str, optional
+        By default, the campaign's, if the table has it.
     with_items : bool, default False
         Copy the table's own columns.
     raw : bool, default False
         As for `files.write_predictions`.
+    force : bool, default False
+        Take a table even if a column is unlike the first's, as `Encoder.check` has it.
     embedder : str, optional
         Where the pretrained model is now.
     array : str, optional
@@ -100,29 +106,33 @@ def apply_model(
     **spelling
         ``decimal`` and ``dayfirst``, if the file needs others than the campaign's did.
     """
-    check_path(target, "", *files.TABLE_SUFFIXES)
+    check_path(target, "", ".ris", *TABLE_SUFFIXES)
     _check_absent(target)
     model = fastal.load_model(model_path, n_threads)
-    source = PoolFile(Path(path), array, id_column, decimal=spelling.get("decimal"))
-    if model.encoder:
-        if embedder:
-            model.encoder.use_model(embedder)
-        intake = RawData(path, id_column=id_column, **spelling).open_for(model.encoder)
-    else:
-        items = source.path if with_items and source.is_table else None
-        intake = source.open(items, columns=model.columns or None)
-    if with_items and intake.table is None:
+    with_items = with_items or suffix_of(target) == ".ris"
+    if model.encoder and embedder:
+        model.encoder.use_model(embedder)
+    source = Source(Path(path), id_column=id_column, array=array, **spelling)
+    items = source.path if with_items and not (model.encoder or source.is_numpy) else None
+    dataset = source.open_like(model.encoder, model.columns, items, model.id_column)
+    table, id_column = dataset.table, dataset.source.id_column
+    if with_items and table is None:
         raise FastalError(f"{path} has no columns to copy.")
-    if not intake.ids:
+    if not dataset.ids:
         note("Ids are row positions, from 0.", id_column="take them from a column")
-    X = intake.features(cache=False, n_threads=n_threads)
+    if model.encoder and not force:
+        model.encoder.check(dataset.data)
+    X = dataset.features(cache=False, n_threads=n_threads)
     with source.named_in_errors():
         interval = model.predict_interval(X) if model.task == "regression" else ()
-        found = Labels(*model.predict_with_confidence(X), ["predicted"] * len(intake), *interval)
-    shown = intake.table.items() if with_items and intake.table else files.Items(None, [], [])
+        found = Labels(*model.predict_with_confidence(X), ["predicted"] * len(dataset), *interval)
+    names, cells = [], None
+    if with_items and table is not None and (shown := shown_columns(table, [id_column])):
+        names = [table.names[i] for i in shown]
+        cells = zip(*(texts_of(table.columns[i]) for i in shown), strict=True)
     _check_absent(target)
-    found.write(target, intake.ids or range(len(intake)), raw, shown.columns, shown.rows or None)
-    return len(intake)
+    found.write(target, dataset.ids or range(len(dataset)), raw, names, cells)
+    return len(dataset)
 
 
 def _check_absent(target: Target) -> None:

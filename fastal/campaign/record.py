@@ -4,15 +4,17 @@ import ast
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from ..answers.ids import find_row
 from ..errors import FastalError
+from ..features.leaks import column_spans, leak_note
 from ..history.events import Event
 from ..history.ledger import LABELLED, PENDING, Ledger
 from ..history.records import RULES_VERSION
@@ -20,6 +22,9 @@ from ..history.storage import Mark, Store, open_store
 from ..history.values import appended
 from ..learner.tasks import make_task
 from .places import locate
+
+Ids = Iterable[int | str]
+Standing = Literal["open", "taken", "labelled"]
 
 BATCH_KINDS = ("ask", "audit", "review")
 # What a row has been through, as bits.
@@ -224,6 +229,46 @@ class Record:
     def all_ids(self) -> Any:
         """List every row's id."""
         return self.store.ids() if self._is_named() else range(self.ledger.n_rows)
+
+    def rows_of(self, ids: Ids) -> list[int]:
+        """Find the rows with some ids, or name one that no row has."""
+        rows = []
+        for id_ in [ids] if isinstance(ids, str | int) else ids:
+            if not (found := find_row(str(id_), self.row_of)):
+                raise FastalError(f"id {id_!r} is not in this campaign.")
+            rows.append(found[0])
+        return rows
+
+    def class_named(self, name: Any) -> Any:
+        """Turn the text of a class, such as "1", into the class. Any other name stays."""
+        if not isinstance(name, str) or name in self.classes:
+            return name
+        return next((own for own in self.classes if str(own) == name), name)
+
+    def standing(self, row: int, by: str) -> Standing:
+        """Say whether a row is "open" to a person's answer, "taken" by another, or "labelled"."""
+        state, is_theirs = (
+            self.ledger.state[row],
+            self.issued_to(row) == self.ledger.log.name_of(by),
+        )
+        if state == LABELLED and not (is_theirs and self.has(IN_REVIEW, row)):
+            return "labelled"
+        return "taken" if state == PENDING and not is_theirs else "open"
+
+    def leak_note(self) -> str:
+        """Name any column that alone gives the labels, if the features are beside the campaign."""
+        saved = self.store.get("pool") or {}
+        if "paths" not in saved or not (path := locate(saved["paths"], self.store.path)).exists():
+            return ""
+        spans = column_spans(
+            (self.store.get("stored") or {}).get("encoder"), saved.get("columns") or ()
+        )
+        if not spans or path.suffix != ".npy":
+            return ""
+        from ..tables.formats.arrays import map_array
+
+        first, rows = map_array(path), self.ledger.rows(LABELLED)
+        return leak_note(spans, first.__getitem__, rows[rows < len(first)], self.ledger)
 
     def row_of(self, text: str) -> int | None:
         """Find the row whose id is written so."""

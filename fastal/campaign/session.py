@@ -19,8 +19,9 @@ from ..errors import FastalError
 from ..history.events import Event
 from ..history.ledger import FREE, PENDING
 from ..history.storage import Store, open_store
-from .poolfile import PoolFile
+from .features import Features
 from .record import Record
+from .source import Dataset, Source
 
 if TYPE_CHECKING:
     from ..pools import Pool
@@ -32,18 +33,23 @@ Result = TypeVar("Result")
 class Session:
     """Transactions on one campaign, from any number of threads. The pool is read once."""
 
-    features: "Pool"
-    """The learner's pool, once there is a learner."""
-    columns: list[str] | None
-    """The names of its columns, if it is a table of numbers."""
+    pool: "Pool"
+    """The learner's pool, once a step has needed it."""
+    first: Dataset
+    """The rows that the campaign began with, from then on."""
 
-    def __init__(self, path: Path, pool: PoolFile, n_threads: int | None) -> None:
-        self.path, self.pool, self.n_threads = path, pool, n_threads
+    def __init__(self, path: Path, source: Source, n_threads: int | None) -> None:
+        self.path, self.features, self.n_threads = path, Features(source, n_threads), n_threads
         self._lock = threading.RLock()  # guards the record and the learner
         self._turn = threading.RLock()  # forks share a model, so they run one at a time
         self._record: Record | None = None
         self._learner: Any = None
-        self._unremembered: PoolFile | None = None
+        self._is_settled = True
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names of the pool's columns, if it came as a table of numbers."""
+        return self.first.columns
 
     @contextmanager
     def reading(self) -> Iterator[Record]:
@@ -52,28 +58,29 @@ class Session:
             yield self._record_in(store)
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[Record, Any]]:
+    def writing(self, needs_pool: bool = False) -> Iterator[tuple[Record, Any]]:
         """Hold a write transaction for a quick step on the learner, and save that."""
+        needs_pool = needs_pool or self.features.given.path is not None  # to check and remember it
         with self._lock:
-            if self._learner is None:
+            if self._learner is None or needs_pool:
                 with self.reading() as record:  # others may read on while the pool is checked
-                    self._learner_for(record)
+                    self._learner_for(record, needs_pool)
             with open_store(self.path, "write") as store:
                 record = self._record_in(store)
-                learner = self._learner_for(record)
+                learner = self._learner_for(record, needs_pool)
                 yield record, learner
                 if len(learner.ledger.events) > len(record.history):
                     learner.save_to(store)
-                if self._unremembered:
-                    self._unremembered.remember(store)
-            self._unremembered = None
+                if not self._is_settled:
+                    self.features.settle(store, self.first)
+            self._is_settled = True
 
     @contextmanager
     def fork(self) -> Iterator[Any]:
         """Lend a copy of the learner for slow work, with no lock on the file."""
         with self._turn:
             with self.reading() as record:
-                fork = self._learner_for(record).fork()
+                fork = self._learner_for(record, True).fork()
             yield fork
 
     def commit(
@@ -109,24 +116,24 @@ class Session:
             self._record = Record(store)
         return self._record
 
-    def _learner_for(self, record: Record) -> Any:
-        if self._learner is None or not self._learner.catch_up(record.store):
-            self._learner = None
-            self._learner = self._load(record)
+    def _learner_for(self, record: Record, needs_pool: bool) -> Any:
+        learner, kind = self._learner, learner_class(record.is_staged)
+        if learner is None or needs_pool > learner.has_pool or not learner.catch_up(record.store):
+            self._learner, self._is_settled = None, True
+            self._learner = self._load(record) if needs_pool else kind.load_from(record.store, None)
         return self._learner
 
     def _load(self, record: Record) -> Any:
-        kind = learner_class(record.is_staged)
-        saved, errors = self.pool.completed(record.store), []
-        for source in saved.readings():
+        kind, errors = learner_class(record.is_staged), []
+        for source in self.features.readings(record.store):
             try:
                 with source.named_in_errors():
-                    self.features, self.columns = source.whole(record.store, self.n_threads)
-                    learner = kind.load_from(record.store, self.features, n_threads=self.n_threads)
+                    self.pool, self.first = self.features.read(record.store, source)
+                    learner = kind.load_from(record.store, self.pool, n_threads=self.n_threads)
             except FastalError as error:
                 errors.append(error)
             else:
-                self._unremembered = source if self.pool.path or errors else None
+                self._is_settled = False
                 return learner
         raise errors[0]
 

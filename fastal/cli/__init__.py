@@ -25,7 +25,6 @@ _EXTRAS = {
     "dask": ("dask", "distributed"),
     "excel": ("openpyxl",),
     "images": ("pillow", "huggingface_hub", "onnx", "onnxruntime", "safetensors"),
-    "parquet": ("pyarrow",),
     "plot": ("matplotlib",),
     "text": ("tokenizers", "huggingface_hub", "onnx", "onnxruntime", "safetensors"),
     "web": ("flask", "waitress"),

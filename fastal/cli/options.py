@@ -123,6 +123,7 @@ def by(text: str, **settings: Any) -> Decorator:
 
 campaign_file = click.argument("path", metavar="CAMPAIGN", type=NEW_FILE)
 raw = option("--raw", is_flag=True, help="Put no apostrophe before text that looks like a formula.")
+force = option("--force", is_flag=True, help="Go on though a column is unlike the first table's.")
 seed = option("--seed", type=click.IntRange(0), default=0, help="Seed of the random choices.")
 id_column = option("--id-column", metavar="NAME", help="Column of ids. [default: row positions]")
 classes = option(
@@ -130,7 +131,7 @@ classes = option(
 )
 batch_number = option("--batch", type=COUNT, help="Only this batch; status lists their numbers.")
 batch_output = output("A .csv, .tsv, .xlsx or .jsonl sheet, or .json tasks for Label Studio.")
-labels_output = output("A .csv, .tsv, .xlsx, .jsonl or .parquet file.")
+labels_output = output("A .csv, .tsv, .xlsx, .jsonl, .parquet or .ris file.")
 with_items = option("--with-items", is_flag=True, help="Add the items' own columns.")
 task = option("--task", type=TASK, help="One class a row (the default), a set of tags or a number.")
 overlap = option("--overlap", type=Share(0, 1), help="The share of rows for a second labeller.")

@@ -25,12 +25,13 @@ def status(path: Path, as_json: bool, pool: Path | None) -> None:
     from ..campaign import read_record
 
     with read_record(path) as record:
-        summary = record.summary()
+        summary, leak = record.summary(), record.leak_note()
     if not summary["is_current"]:
         from ..campaign.poolfile import PoolFile
         from ..campaign.steps import Campaign
 
         summary = assessed(Campaign(path, PoolFile(pool)))
+    summary["leak_note"] = leak
     click.echo(json.dumps(summary) if as_json else "\n".join(status_lines(path, summary)))
 
 
@@ -41,7 +42,7 @@ def report(path: Path, output: Path) -> None:
     """Draw progress, class balance, and the way to the goal or any stages."""
     from .. import plots
     from ..campaign import read_record
-    from ..files import writing
+    from ..tables.text import writing
 
     with read_record(path) as record:
         pass
@@ -102,6 +103,7 @@ def export(campaign: "Campaign", output: Path) -> None:
 @options.id_column
 @options.with_items
 @options.raw
+@options.force
 @sources.embedder
 @sources.array
 @sources.spelling

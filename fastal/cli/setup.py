@@ -12,8 +12,7 @@ from .status import next_step, note_standing
 from .wording import count, note, note_left_out, table
 
 if TYPE_CHECKING:
-    from ..campaign.poolfile import PoolFile
-    from ..campaign.raw import RawData
+    from ..campaign.source import Source
     from ..campaign.steps import Campaign
 
 _STAGE_NAMES = ("model", "schedule", "delta", "norm_bound", "budget", "slack", "standardize")
@@ -47,7 +46,7 @@ _items = option("--items", type=FILE_OR_FOLDER, help="With a pool: a table of wh
 @_stage_options
 def init(
     path: Path,
-    source: "PoolFile | RawData",
+    source: "Source",
     n_threads: int | None,
     items: Path | None,
     hide: tuple[str, ...],
@@ -62,7 +61,6 @@ def init(
 
     With no classes, the first labels that you tell become them.
     """
-    from ..campaign.poolfile import PoolFile
     from ..campaign.steps import Campaign
     from ..files import read_classes
 
@@ -74,10 +72,10 @@ def init(
     settings = given(for_stages if staged else {**settings, "random_state": seed})
     if settings.keys() & options.GOAL_NAMES == {"confidence"}:
         raise click.UsageError("--confidence needs a goal, such as --max-error.")
-    pool, data = (source, None) if isinstance(source, PoolFile) else (None, source)
+    pool, data = (source, None) if source.kind == "features" else (None, source)
     if data:
         options.refuse_any({"items": items}, "is only for a pool of features")
-    if data.are_images if data else not items:
+    if data.kind == "images" if data else not items:
         options.refuse_any({"hide": hide, "hints": hints}, "needs --items or --data")
     named = dict.fromkeys(classes, "") | (read_classes(class_file) if class_file else {})
     campaign = Campaign(path, pool, n_threads)
@@ -89,7 +87,7 @@ def init(
 
 
 def _note_columns(shown: list[str], id_column: str | None) -> None:
-    from ..features.names import LABEL_NAMES
+    from ..tables.names import LABEL_NAMES
 
     for name in shown:
         if name.casefold() in LABEL_NAMES:
@@ -104,6 +102,7 @@ def _note_columns(shown: list[str], id_column: str | None) -> None:
 @_items
 @option("--id-column", metavar="NAME", help="Column of ids. [default: the campaign's]")
 @option("--only-new", is_flag=True, help="Pass over ids that the campaign has already.")
+@options.force
 @sources.spelling
 def add(campaign: "Campaign", file: Path, **settings: Any) -> None:
     """Append rows: a table, images or features, like those that began it.
@@ -118,7 +117,7 @@ def add(campaign: "Campaign", file: Path, **settings: Any) -> None:
 @click.command()
 @options.campaign_file
 @reads_rows(sources.pool_option, may_lack=True)
-def features(path: Path, source: "PoolFile | RawData", n_threads: int | None) -> None:
+def features(path: Path, source: "Source", n_threads: int | None) -> None:
     """Move to new features for the same rows, and keep every label.
 
     With no file, the campaign's own items are encoded again, as with a better --embedder.

@@ -10,7 +10,7 @@ from . import options
 from .options import FILE_OR_FOLDER, Command, Decorator, columns, given, option, stacked
 
 if TYPE_CHECKING:
-    from ..campaign.poolfile import PoolFile
+    from ..campaign.source import Source
 
 _FOR_POOLS = ("array", "scheduler")
 _FOR_TABLES = ("text", "categories", "numbers", "dates", "dayfirst")
@@ -93,7 +93,7 @@ def opens_campaign(command: Command) -> Command:
     return opening
 
 
-def _pool_file(path: Path | None, scheduler: str | None = None, **settings: Any) -> "PoolFile":
+def _pool_file(path: Path | None, scheduler: str | None = None, **settings: Any) -> "Source":
     from ..campaign.poolfile import PoolFile
 
     if scheduler:

@@ -62,8 +62,7 @@ def status_lines(path: Path, summary: Summary) -> Iterator[str]:
     yield ""
     if "status" in summary:
         yield wrapped(summary["status"])
-    if summary.get("hint_note"):
-        yield wrapped(summary["hint_note"])
+    yield from (wrapped(summary[key]) for key in ("hint_note", "leak_note") if summary.get(key))
     yield f"Next: {next_step(path, summary)}"
 
 

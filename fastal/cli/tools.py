@@ -1,7 +1,6 @@
 """The commands that need no campaign."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +12,7 @@ from .sources import pool_argument, reads_rows
 from .wording import count, note, note_left_out
 
 if TYPE_CHECKING:
-    from ..campaign.intake import Intake
-    from ..campaign.poolfile import PoolFile
-    from ..campaign.raw import RawData
+    from ..campaign.source import Source
 
 
 @click.command()
@@ -26,7 +23,7 @@ if TYPE_CHECKING:
 @option("--slack", type=options.SLACK, default=0.0, help="How far below the best a pick may be.")
 @option("--kernel", type=click.Choice(["rbf", "polynomial"]), help="[default: linear]")
 @options.raw
-def select(source: "PoolFile | RawData", raw: bool, **settings: Any) -> None:
+def select(source: "Source", raw: bool, **settings: Any) -> None:
     """Print the most diverse rows, as CSV.
 
     POOL is a file of features, whose rows are neither centred nor scaled. For raw data, give
@@ -37,11 +34,11 @@ def select(source: "PoolFile | RawData", raw: bool, **settings: Any) -> None:
 
     if settings["n"] is None and settings["threshold"] is None:
         raise click.UsageError("Give -n, --threshold or both.")
-    intake = source.open()
-    note_left_out(intake.left_out)
-    with _named_in_errors(intake):
-        picked = select(intake.features(n_threads=settings["n_threads"]), **settings)
-    ids = [intake.ids[row] for row in picked.indices] if intake.ids else picked.indices
+    dataset = source.open()
+    note_left_out(dataset.left_out)
+    with source.named_in_errors():
+        picked = select(dataset.features(n_threads=settings["n_threads"]), **settings)
+    ids = [dataset.ids[row] for row in picked.indices] if dataset.ids else picked.indices
     write_picks(sys.stdout, ids, picked.diversity, raw=raw)
 
 
@@ -59,7 +56,7 @@ def select(source: "PoolFile | RawData", raw: bool, **settings: Any) -> None:
 @options.picture("curves.png")
 @option("--plot/--no-plot", default=True, help="Whether to draw the curves.")
 def simulate(
-    source: "PoolFile | RawData",
+    source: "Source",
     label_column: str | None,
     items: Path | None,
     hints: tuple[str, ...],
@@ -75,24 +72,24 @@ def simulate(
     """
     from ..campaign.hints import column_hints
     from ..campaign.labelled import open_labelled
-    from ..files import listing, writing
     from ..simulate import simulate
+    from ..tables.text import listing, writing
 
     if plot:  # before the wait, in case matplotlib is missing
         from .. import plots
     task = settings["task"] or "classification"
-    intake, labels = open_labelled(source, items, label_column, task, hints)
-    note_left_out(intake.left_out)
+    dataset, labels = open_labelled(source, items, label_column, task, hints)
+    note_left_out(dataset.left_out)
     classes = sorted(set(labels)) if task == "classification" else []
     if classes:  # they are taken as spelled, so a stray `Spam` should be seen
         note(f"{count(len(classes), 'class')}: {listing(classes)}.")
         settings["find"] = next(
             (c for c in classes if str(c) == settings["find"]), settings["find"]
         )
-    settings |= {"hints": column_hints(intake.table, hints, classes) if hints else None}
-    X = intake.features(n_threads=settings["n_threads"])
-    with _named_in_errors(intake):
-        curves = simulate(X, labels, encoder=intake.encoder, random_state=seed, **given(settings))
+    settings |= {"hints": column_hints(dataset.table, hints, classes) if hints else None}
+    X = dataset.features(n_threads=settings["n_threads"])
+    with source.named_in_errors():
+        curves = simulate(X, labels, encoder=dataset.encoder, random_state=seed, **given(settings))
     click.echo(",".join(["labels", *curves.errors]))
     means = [errors.mean(axis=0) for errors in curves.errors.values()]
     for n_labels, *errors in zip(curves.n_labels, *means, strict=True):
@@ -103,7 +100,3 @@ def simulate(
         with writing(output, None) as stream:
             plots.learning_curves(curves).savefig(stream, format=output.suffix[1:])
         note(f"Wrote {output}.")
-
-
-def _named_in_errors(intake: "Intake") -> Any:
-    return intake.pool.named_in_errors() if intake.pool else nullcontext()

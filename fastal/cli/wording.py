@@ -10,7 +10,7 @@ from ..errors import FastalError
 from .options import flags_of
 
 if TYPE_CHECKING:
-    from ..campaign.told import Told
+    from ..campaign.telling import Told
 
 STAGE_HEADER = "stage  undecided     labels  pseudo-labels"
 
@@ -29,7 +29,7 @@ def worded(message: object, command: click.Command | None = None) -> str:
 
 def note_left_out(columns: list[str]) -> None:
     """Name the columns that were not taken for features."""
-    from ..files import listing
+    from ..tables.text import listing
 
     if columns:
         note(f"Not used as features: {listing(columns)}. To use one, pass --keep.")
@@ -61,7 +61,7 @@ def stage_line(stage: dict[str, Any]) -> str:
 
 def told_lines(told: "Told") -> Iterator[str]:
     """Say what telling some files did."""
-    from ..files import listing
+    from ..tables.text import listing
 
     others = {
         "confirmed": told.confirmed,

@@ -1,7 +1,7 @@
 """Raw data to rows of numbers: tables, texts and images.
 
-An `Encoder` chooses a kind for each column of a table (`kinds`) and keeps the few values that
-turn its cells into numbers (`columns`), so that later tables get the same rows. Texts and images
+An `Encoder` takes a table's schema and values from `fastal.tables`, and keeps the few numbers that
+turn each column into features (`columns`), so that later tables get the same rows. Texts and images
 go through a pretrained model (`hub`, `graphs`) on ONNX Runtime, their vectors can be cached by
 content (`embedding`), and `balance` sets them beside the table. Names load on first use, as pandas
 is slow to import.

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from ..errors import FastalError
+from ..tables.cells import as_text, matches
 from ..threads import available_cpus
 from .cache import open_cache
 from .columns import Column, Job
@@ -69,6 +70,9 @@ class Embedded(Column):
         n_features = _network(cls.load, files.name, checksum, VERSION).n_features
         description = f"{cls.kind}, embedded by {files.name.rsplit('@', 1)[0]}"
         return cls(name, n_features, description, files.name, checksum, version=VERSION)
+
+    def change_in(self, cells: Any) -> str:
+        return self._blankness(matches(as_text(cells), r"\s*"))
 
     def network(self) -> Network:
         """Load the model, or give it again."""

@@ -10,20 +10,26 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from ..checks import check_count
 from ..errors import FastalError
-from ..pools.containers import column_names
+from ..pools.containers import column_names, library_of
 from ..selector.progress import Bar, Progress
+from ..tables.cells import texts_of
+from ..tables.formats import read_table
+from ..tables.formats.frames import is_column, is_records
+from ..tables.numbers import is_number
+from ..tables.schema import IGNORED, Schema, category_key, infer_schema, parse
+from ..tables.table import Table
+from ..tables.text import writing
 from .balance import balanced
-from .cells import Columns, is_column, is_records, listed
 from .columns import Category, Date, Job, Number, Vector
 from .embedding import Embedded, unit_rows
 from .hub import locate
 from .images import Picture
-from .kinds import IGNORED, Names, choose_kinds
 from .texts import Text, class_vectors
+
+Names = str | Iterable[str]
 
 KINDS: dict[str, Any] = {
     kind.kind: kind for kind in (Number, Category, Date, Vector, Text, Picture)
@@ -43,7 +49,7 @@ class Encoder:
 
     Parameters
     ----------
-    table : pandas, Polars or Arrow frame, dict of columns, or list of dicts
+    table : pandas, Polars or Arrow frame, dict of columns, list of dicts, or a file's path
     text, images : str or list of str, optional
         Columns of texts, or of paths of images, to embed with a pretrained model.
     categories, numbers, dates : str or list of str, optional
@@ -55,11 +61,15 @@ class Encoder:
     model : str or path, optional
         The model for the texts, or for the images if there are no texts: a folder, or a name
         on the Hugging Face hub, which may end in ``@revision``.
+    decimal : {".", ","}, optional
+        The decimal mark, for cells such as 1.200 that leave it in doubt.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is in February, for cells that leave it in doubt.
 
     Attributes
     ----------
-    left_out : dict
-        For each column that gives no features, the reason.
+    schema : Schema
+        Each column's kind, or its role or the reason to leave it out.
     notes : list of str
         What the latest `transform` came across: empty texts, cut texts and new categories.
     """
@@ -76,16 +86,29 @@ class Encoder:
         ignore: Names = (),
         keep: Names = (),
         model: str | os.PathLike[str] | None = None,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
     ) -> None:
-        source = Columns(table)
-        if not source.n_rows:
+        source = read_table(table)
+        if not len(source):
             raise FastalError("the table has no rows")
-        named = {"text": text, "image": images, "category": categories, "number": numbers}
-        kinds = choose_kinds(source, {**named, "date": dates, IGNORED: ignore}, source.find(keep))
-        used = {name: kind for name, kind in kinds.items() if kind in KINDS}
-        self.left_out = {name: kind for name, kind in kinds.items() if name not in used}
-        if not used:
-            reasons = "; ".join(f"{n!r} {why}" for n, why in list(self.left_out.items())[:10])
+        options = {"text": text, "image": images, "category": categories, "number": numbers}
+        options |= {"date": dates, IGNORED: ignore}
+        named = [(name, choice) for choice, names in options.items() for name in _names(names)]
+        self._fit(source, infer_schema(source, named, _names(keep)), model, decimal, dayfirst)
+
+    @classmethod
+    def from_schema(cls, table: Table, schema: Schema, model: Any = None, **stated: Any) -> Self:
+        """Fit an encoder to a table whose schema is known. ``stated`` is as for `parse`."""
+        encoder = cls.__new__(cls)
+        encoder._fit(table, schema, model, **stated)
+        return encoder
+
+    def _fit(
+        self, table: Table, schema: Schema, model: Any, decimal: Any = None, dayfirst: Any = None
+    ) -> None:
+        if not (used := schema.kinds):
+            reasons = "; ".join(f"{n!r} {why}" for n, why in list(schema.left_out.items())[:10])
             raise FastalError(
                 f"no column gives features: {reasons}",
                 text="embed a column of texts",
@@ -94,16 +117,35 @@ class Encoder:
         embedded = next((kind for kind in ("text", "image") if kind in used.values()), None)
         if model is not None and embedded is None:
             raise FastalError("a model embeds texts or images", text="name a column of texts")
+        values, self.schema = parse(table, schema, decimal=decimal, dayfirst=dayfirst)
+        for name, kind in used.items():
+            if kind == "number" and np.isnan(values[name].values).all():
+                _refuse_words(table, name, values[name].words.values())
+            elif kind == "vector":
+                _check_vectors(table, name, values[name], values[name].shape[1])
         options: dict[Any, Any] = {"vector": {"is_alone": len(used) == 1}}
         options[embedded] = {"model": model}
         self.columns = balanced(
             [
-                KINDS[kind].fit(name, _cells(source, name, kind), **options.get(kind, {}))
+                KINDS[kind].fit(name, values[name], **options.get(kind, {}))
                 for name, kind in used.items()
             ]
         )
         self.notes: list[str] = []
-        self.spelling = _spelling(table, used)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """For each column that gives no features, the reason."""
+        return self.schema.left_out
+
+    @property
+    def spelling(self) -> dict[str, Any]:
+        """The arguments with which `files.TableFile.frame` reads a later file as the first."""
+        kinds = {
+            n: "text" if kind in ("category", "image") else kind for n, kind in self.kinds.items()
+        }
+        marks = {"decimal": self.schema.decimal, "dayfirst": self.schema.dayfirst}
+        return {"columns": list(kinds), "kinds": kinds, **marks}
 
     @property
     def n_features(self) -> int:
@@ -113,7 +155,7 @@ class Encoder:
     @property
     def kinds(self) -> dict[str, str]:
         """The kind of each column that gives features."""
-        return {column.name: column.kind for column in self.columns}
+        return dict(self.schema.kinds)
 
     def describe(self) -> dict[str, str]:
         """Say in a few words how each column of the table was taken."""
@@ -153,18 +195,13 @@ class Encoder:
         ndarray of float32, of shape (n_rows, n_features)
             Mapped from ``out``, if that is given.
         """
-        is_table = (
-            isinstance(table, Mapping) or is_records(table) or hasattr(type(table), "collect")
-        )
-        if len(self.columns) == 1 and is_column(table) and not (is_table or column_names(table)):
-            table = {self.columns[0].name: table}
-        source = Columns(table)
-        shape = source.n_rows, self.n_features
+        source = self._table(table)
+        cells, shape = self._cells(source), (len(source), self.n_features)
         n_threads = n_threads if n_threads is None else check_count(n_threads, "n_threads", 1)
         beside = Path(f"{os.fspath(out)}.cache") if cache is True and out is not None else None
         job = Job(Path(cache) if cache and cache is not True else beside, n_threads=n_threads)
-        with Bar(progress, source.n_rows, "rows") as bar:
-            chunks = self._chunks(source, job, bar)
+        with Bar(progress, len(source), "rows") as bar:
+            chunks = self._chunks(cells, job, bar)
             if out is not None:
                 rows = _write(Path(out), shape, chunks)
                 if beside:
@@ -176,9 +213,47 @@ class Encoder:
                 start += len(chunk)
         return rows
 
-    def _chunks(self, source: Columns, job: Job, bar: Bar) -> Iterator[np.ndarray]:
-        names = source.find(self.kinds)
-        cells = [_cells(source, n, c.kind) for n, c in zip(names, self.columns, strict=True)]
+    def check(self, table: Any) -> None:
+        """Refuse a later table with a column that is unlike the first's as a whole.
+
+        That is one that is all blank, in another unit or century, or made of new categories.
+        """
+        source = self._table(table)
+        pairs = zip(self.columns, self._cells(source), strict=True)
+        changes = {column.name: column.change_in(cells) for column, cells in pairs if len(cells)}
+        if lines := [f"{source.path}: column {n!r} {how}." for n, how in changes.items() if how]:
+            raise FastalError(
+                "\n".join([*lines, "The model would misread such rows."]),
+                force="go on all the same",
+            )
+
+    def _table(self, table: Any) -> Table:
+        is_table = (
+            isinstance(table, Mapping | Table) or is_records(table) or bool(column_names(table))
+        )
+        is_table = is_table or hasattr(type(table), "collect") or "datasets" in library_of(table)
+        is_alone = len(self.columns) == 1 and is_column(table) and not is_table
+        return read_table({self.columns[0].name: table} if is_alone else table)
+
+    def _cells(self, table: Table) -> list[Any]:
+        """Parse a table by the schema, and prepare each column's cells."""
+        values = parse(table, self.schema)[0]
+        for column in self.columns:
+            own = values[column.name]
+            if isinstance(column, Vector) and len(table):
+                _check_vectors(table, column.name, own, column.n_features)
+            elif isinstance(column, Number):
+                unknown = (
+                    at for word, at in own.words.items() if not column.takes_as_missing(word)
+                )
+                _refuse_words(table, column.name, unknown)
+                if any(map(is_number, column.as_missing)):  # such as 1,200, to fastal 0.2
+                    words = map(category_key, texts_of(table[column.name]))
+                    is_word = list(map(column.takes_as_missing, words))
+                    values[column.name] = own._replace(values=np.where(is_word, np.nan, own.values))
+        return [column.prepare(values[column.name]) for column in self.columns]
+
+    def _chunks(self, cells: list[Any], job: Job, bar: Bar) -> Iterator[np.ndarray]:
         counts: dict[str, Counter[str]] = {column.name: Counter() for column in self.columns}
         step = max(CHUNK_VALUES // self.n_features, 1024)
         n_embedded = sum(isinstance(column, Embedded) for column in self.columns)
@@ -188,12 +263,12 @@ class Encoder:
             bar(job.first_row + job.n_done // n_embedded)
 
         job.advance = advance
-        for start in range(0, source.n_rows, step):
+        for start in range(0, len(cells[0]), step):
             job.first_row, job.n_done, blocks = start, 0, []
             for column, values in zip(self.columns, cells, strict=True):
                 job.counts = counts[column.name]
                 block = column.transform(values[start : start + step], job)
-                blocks += [column.weight * block] * column.repeats
+                blocks += [block if column.weight == 1 else column.weight * block] * column.repeats
             yield np.hstack(blocks, dtype=np.float32)
             bar(start + len(block))
         self.notes = [
@@ -217,6 +292,8 @@ class Encoder:
         ndarray of shape (n_rows, n_classes), or None if no column is text
             Probabilities, for a `Learner`'s ``hints``.
         """
+        from scipy.special import softmax
+
         ends = np.cumsum([column.n_features * column.repeats for column in self.columns])
         texts = [(c, end) for c, end in zip(self.columns, ends, strict=True) if isinstance(c, Text)]
         words = tuple(map(str, class_texts))
@@ -262,40 +339,36 @@ class Encoder:
         try:
             fields = [dict(column) for column in saved["columns"]]
             encoder.columns = [KINDS[own.pop("kind")](**own) for own in fields]
-            encoder.left_out, encoder.spelling = dict(saved["left_out"]), dict(saved["spelling"])
+            kinds, marks = {own.name: own.kind for own in encoder.columns}, saved["spelling"]
+            left_out = dict(saved["left_out"])
+            encoder.schema = Schema(kinds, left_out, marks.get("decimal"), marks.get("dayfirst"))
             encoder.notes = []
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise FastalError("the saved encoder is damaged, or is from a newer fastal") from error
         return encoder
 
 
-def _spelling(table: Any, used: dict[str, str]) -> dict[str, Any]:
-    """Give the arguments with which `files` reads a later table as it read this one."""
-    spelling = getattr(table, "attrs", {}).get("spelling", {})
-    kinds = {name: "text" if kind in ("category", "image") else kind for name, kind in used.items()}
-    kinds |= {name: kind for name, kind in spelling.get("kinds", {}).items() if name in used}
-    return {**spelling, "columns": list(used), "kinds": kinds}
+def _names(names: Names) -> list[str]:
+    is_several = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(map(str, names if is_several else [names]))
 
 
-def _cells(source: Columns, name: str, kind: str) -> np.ndarray:
-    values = source[name]
-    if values.ndim > 1 + (kind == "vector"):
-        raise FastalError(f"column {listed([name])} has several values in a cell, not one {kind}")
-    return values
+def _refuse_words(table: Table, name: str, rows: Iterable[int]) -> None:
+    for row in sorted(rows)[:1]:
+        raise table.error(row, table.find(name), "holds {cell}, not a number. Correct or clear it.")
+
+
+def _check_vectors(table: Table, name: str, vectors: np.ndarray, width: int) -> None:
+    is_sound = (np.abs(vectors) <= np.finfo(np.float32).max).all(axis=1)
+    for row in np.flatnonzero(~is_sound | (vectors.shape[1] != width))[:1]:
+        raise table.error(row, table.find(name), f"is not a vector of {width:,} finite numbers.")
 
 
 def _write(path: Path, shape: tuple[int, int], chunks: Iterable[np.ndarray]) -> np.ndarray:
     """Write an .npy file that appears only once it is whole, and map it."""
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as stream:
-            header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(stream, header)
-            for chunk in chunks:
-                stream.write(np.ascontiguousarray(chunk))  # tofile can miss a full disk
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path, None) as stream:
+        header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(stream, header)
+        for chunk in chunks:
+            stream.write(np.ascontiguousarray(chunk))  # tofile can miss a full disk
     return np.load(path, mmap_mode="r")

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import FastalError
+from ..tables.cells import texts_of
 from .columns import Job
 from .embedding import Embedded
 from .hub import IMAGE_SETTINGS, ModelFiles
@@ -95,7 +96,7 @@ class Picture(Embedded):
         return network
 
     def read(self, values: np.ndarray, job: Job) -> list[str]:
-        return [str(path) for path in values.tolist()]
+        return texts_of(values)
 
     def content(self, item: str) -> bytes:
         try:

@@ -10,9 +10,9 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..errors import FastalError
+from ..tables.cells import texts_of
 from .columns import Job
 from .embedding import Embedded
 from .hub import TEXT_SETTINGS, ModelFiles
@@ -187,10 +187,8 @@ class Text(Embedded):
     load = staticmethod(TextNetwork)
 
     def read(self, values: np.ndarray, job: Job) -> list[str]:
-        cells = np.where(pd.isna(values), "", values.astype(object)).tolist()
         # Half of a surrogate pair, as in a tweet that was cut, is not text to the tokenizer.
-        raw = (c if isinstance(c, bytes) else str(c).encode(errors="replace") for c in cells)
-        texts = [text.decode(errors="replace").strip() for text in raw]
+        texts = [text.encode(errors="replace").decode().strip() for text in texts_of(values)]
         job.counts["with no text"] += texts.count("")
         return texts
 

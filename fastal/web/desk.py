@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from ..campaign.record import Batch, read_record
 from ..campaign.steps import Campaign
 from ..errors import FastalError, cause_of
-from ..files import check_classes
 from .loans import Loans
 
 N_SENT = 12
@@ -152,8 +151,7 @@ class Desk:
         if standing == "labelled" and id_ not in journal.answered and id_ not in seat.taken_back:
             raise FastalError(f"row {id_} was labelled elsewhere meanwhile.")
         if step.action == "label":
-            if is_open := bool(self._setup["takes_new_classes"]):
-                self._check_new_classes(step.label)
+            is_open = bool(self._setup["takes_new_classes"])
             campaign.answer([id_], [step.label], by=seat.name, new_classes=is_open)
         elif standing == "taken":
             raise FastalError(f"row {id_} has gone to someone else meanwhile.")
@@ -172,13 +170,6 @@ class Desk:
         item["likeliest"] = [] if item["is_check"] else likeliest
         seat.taken_back.add(id_)
         seat.hand = {id_: item} | seat.hand
-
-    def _check_new_classes(self, label: Any) -> None:
-        """Refuse a typed name that a later sheet could not tell from another class."""
-        known = [name for name, _ in self.campaign.summary()["classes"]]
-        names = label if isinstance(label, list) else [label]
-        if new := [name for name in names if isinstance(name, str) and name not in known]:
-            check_classes([*known, *new])
 
     @property
     def _batch_size(self) -> int:

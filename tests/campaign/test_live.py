@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastal
-from fastal import files
+from fastal.campaign.features import Features
 from fastal.campaign.poolfile import PoolFile
 from fastal.campaign.steps import Campaign
 from fastal.errors import FastalError
@@ -50,8 +50,8 @@ def while_choosing(monkeypatch, action):
 
 
 def test_many_steps_read_the_pool_once_and_pick_as_a_learner_does(campaign, monkeypatch):
-    reads, read_pool, twin = [], files.read_pool, fastal.Learner(X, classes=[0, 1])
-    monkeypatch.setattr(files, "read_pool", lambda *a, **k: reads.append(a) or read_pool(*a, **k))
+    reads, read, twin = [], Features.read, fastal.Learner(X, classes=[0, 1])
+    monkeypatch.setattr(Features, "read", lambda *args: reads.append(args) or read(*args))
     for _ in range(3):
         ids = campaign.issue(10).ids
         assert ids == twin.ask(10).tolist()
@@ -128,7 +128,7 @@ def test_audit_rows_get_no_suggestion(campaign):
 
 
 def test_an_unknown_id_is_named(campaign):
-    with pytest.raises(FastalError, match="id 300 is not in this campaign"):
+    with pytest.raises(FastalError, match="id '300' is not in this campaign"):
         campaign.answer([300], [0])
 
 

@@ -96,7 +96,7 @@ def test_new_features_need_neither_the_old_ones_nor_their_order():
     np.save("pool.npy", better)
     refused("ask work.db", "the pool has changed")
     run("features work.db --pool pool.npy")
-    assert status()["accuracy"]["n_audited"] == 20
+    assert status()["accuracy"] is None  # the new features could have learned its labels
     np.savez("short.npz", X=X[1:], id=IDS[1:])
     refused("features work.db --pool short.npz", "lack the ids '000'")
     np.savez("backwards.npz", X=-better[::-1], id=IDS[::-1])

@@ -146,7 +146,9 @@ def test_a_campaign_on_either_pandas_rounding_carries_on(parser, rng):
     run("init new.db --pool pool.csv")
     fastal.Learner.load("new.db", exact)
     pd.DataFrame(exact[::-1], columns=["a", "b"]).to_csv("pool.csv", index=False)
-    refused("ask old.db", "the pool has changed")
+    run("ask old.db -n 2")  # its features are beside it by now
+    fastal.Learner(parsed).save("other.db")
+    refused("ask other.db --pool pool.csv", "the pool has changed")
 
 
 def test_a_campaign_that_the_first_release_made_goes_on():

@@ -132,10 +132,10 @@ def test_dates_a_week_apart_share_their_weekday():
         ([f"T{i}" for i in range(40)], "left out: it has another value in most rows"),
         ([f"{i} things went wrong with my order" for i in range(40)], "left out: it holds free"),
         ([f"我的订单{i}到现在还没有收到" for i in range(40)], "left out: it holds free"),
-        ([f"{i * 9:,}" for i in range(150)], "left out: it mixes numbers"),
-        (np.arange(40) ** 2, "left out: it numbers the rows"),
-        (pd.date_range("2020", periods=40).strftime("%d/%m/%Y"), "left out: it holds dates or"),
-        ([str([0.5, i, 1, 2, 3]) for i in range(40)], "left out: it holds dates or vectors"),
+        ([f"{i}{'ab'[: i % 7 // 6]}" for i in range(150)], "left out: it mixes numbers"),
+        (np.arange(40) ** 2, "number"),
+        (pd.date_range("2020", periods=40).strftime("%d/%m/%Y"), "date"),
+        ([str([0.5, i, 1, 2, 3]) for i in range(40)], "vector of 5"),
         (np.ma.array([1.5, 2, 9], mask=[0, 0, 1]), "number, 1 missing"),
         (["x", " X"] * 9, "left out: it has one value"),
         ([None] * 9, "left out: it has one value"),
@@ -161,7 +161,7 @@ def test_options_override_the_guesses(table):
 
 
 def test_a_frame_of_finite_numbers_is_left_alone(rng):
-    frame = pd.DataFrame({"id": range(9), "a": rng.random(9), "b": True, "c": [[1.0, 2.0]] * 9})
+    frame = pd.DataFrame({"a": rng.random(9), "b": True, "c": [[1.0, 2.0]] * 9})
     for X in frame, pl.from_pandas(frame), pa.Table.from_pandas(frame), np.full((2, 2), np.nan):
         rows, encoder = encode(X)
         assert rows is X
@@ -206,18 +206,18 @@ def test_rows_are_written_with_flat_memory(tmp_path, rng):
         (lambda: Encoder(np.eye(3)), "not ndarray"),
         (lambda: Encoder({"a": [1, 2], "b": [1]}), "same length"),
         (lambda: Encoder({"a": []}), "no rows"),
-        (lambda: Encoder(pd.DataFrame([[1, 2]], columns=["a", "a"])), "called 'a'"),
+        (lambda: Encoder(pd.DataFrame([[1, 2]], columns=["a", "a"]), text="a"), "called 'a'"),
         (lambda: Encoder({"id": [1, 2]}), "no column gives features: 'id' is named like"),
-        (lambda: Encoder({"a": [1, 2]}, ignore="b"), "no column 'b', only 'a'"),
+        (lambda: Encoder({"a": [1, 2]}, ignore="b"), "no column 'b'. Its columns are 'a'"),
         (lambda: Encoder({"a": [1, 2]}, ignore="a", numbers="a"), "two ways"),
         (lambda: Encoder({"a": [1, 2]}, model="any"), "embeds texts or images"),
         (lambda: Encoder({"x": [1, 2], "y": [0, 1]}), "coordinate or the labels"),
         (lambda: Encoder({"a": [1, 2]}).transform({"b": [1]}), "no column 'a'"),
-        (lambda: rows_of([1, 2], ["3", "four"]), "row 1 of column 'a' holds 'four', not a number"),
-        (lambda: rows_of(["a", "b"], numbers="a"), "row 0 .* not a number"),
-        (lambda: rows_of(["2024-01-02", "1/2/24"], dates="a"), "row 1 .* not a date"),
-        (lambda: rows_of([[1, 2], [1, 2], [3], [4, 5]]), "row 2 .* vector of 2"),
-        (lambda: rows_of([[1, 2], None, [4, 5]]), "row 1 .* vector of 2"),
+        (lambda: rows_of([1, 2], ["3", "four"]), "row 1: column 'a' holds 'four', not a number"),
+        (lambda: rows_of(["a", "b"], numbers="a"), "row 0: .* not a number"),
+        (lambda: rows_of(["2024-01-02", "soon"], dates="a"), "row 1: .* not a date"),
+        (lambda: rows_of([[1, 2], [1, 2], [3], [4, 5]]), "row 2: .* most rows have 2"),
+        (lambda: rows_of([[1, 2], None, [4, 5]]), "row 1: .* most rows have 2"),
         (lambda: Encoder.from_dict({"columns": [{"kind": "smell"}]}), "damaged"),
     ],
 )

@@ -151,7 +151,7 @@ def test_a_refusal_is_repeated_if_its_reply_was_lost(init, app_for):
     ann = Tab(app_for(init(*TWO_CLASSES)), "ann")
     step = ann.step("label", ann.ids()[0], "hgih")
     ann.sync(step)
-    assert "'hgih' is not among" in ann.sync(step)["refused"]["1"]
+    assert "'hgih' is not a class" in ann.sync(step)["refused"]["1"]
 
 
 @pytest.mark.parametrize("options", [(), ("--max-error", 0.1), ("--staged",)])
@@ -185,7 +185,7 @@ def test_a_refused_label_is_named_and_the_next_is_kept(init, app_for):
     ann = Tab(app_for(init(*TWO_CLASSES)), "ann")
     first, second, *_ = ann.ids()
     state = ann.sync(ann.step("label", first, "hgih"), ann.step("label", second, "low"))
-    assert "'hgih' is not among" in state["refused"]["1"] and state["items"][0]["id"] == first
+    assert "'hgih' is not a class" in state["refused"]["1"] and state["items"][0]["id"] == first
     assert answers() == [(second, "low", "ann")]
 
 
