@@ -36,3 +36,17 @@ def test_large_numbers_that_the_features_explain_are_kept(kind, rng):
         "a small group": X[:, 0] + 500 * X[:, 5],
     }[kind]
     assert told(X, y[:200]).ask(5).min() >= 200
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_step_in_the_data_is_kept_and_a_slip_of_its_largest_label_is_not(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((1000, 5))
+    y = 100 + 20 * X[:, 0] + 4 * rng.standard_normal(1000) + 1000 * (X[:, 1] > 0.5)
+    clean, slipped, row = told(X, y[:200]), y[:200].copy(), y[:200].argmax()
+    assert clean.ask(10).min() >= 200
+    slipped[row] *= 100
+    learner = told(X, slipped)
+    assert [id_ for id_ in learner.ask(10) if id_ < 200] == [row]
+    learner.tell([row], slipped[[row]])
+    assert error(learner, y) < 1.5 * error(clean, y)
