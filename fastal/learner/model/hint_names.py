@@ -5,9 +5,15 @@ import unicodedata
 from functools import lru_cache
 from typing import Any
 
-_WORD = re.compile(r"-?\d+(?:\.\d+)?|[^\W_]+[+#]*")
+# A hyphen after a letter, as in "class-1", is no minus sign.
+_WORD = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?|[^\W_]+[+#]*")
 _DECORATION = " \t\r\n*_`'\"“”‘’«».,;:!()[]{}<>。"
-_NEGATIONS = {"no", "not", "non", "t", "never", "neither", "without", "cannot", "except"}
+_LEAD_INS = {
+    *("label", "class", "answer", "category", "prediction", "classification", "result", "output"),
+    *("intent", "topic", "sentiment", "type", "predicted", "final", "correct", "json"),
+    *("the", "a", "an", "my", "is", "s", "it", "this", "that"),
+}
+"""The words that may come before a class. Any other might negate it, as "unlikely" does."""
 
 
 @lru_cache(maxsize=4)  # every fit asks again, and free-form hints may all differ
@@ -15,29 +21,30 @@ def class_places(names: tuple, classes: tuple) -> tuple[int, ...]:
     """Give each name's place among the classes, or -1 if it means none of them or several.
 
     A name may differ from its class in letter case, in marks around it, as in ``**refund**``, or
-    by further words, as in ``Label: refund``.
+    by a few words that lead up to it, as in ``Label: refund``.
     """
     exact = {name: place for place, name in enumerate(classes)}
     folded = {_folded(name): place for name, place in exact.items()}
     by_words: dict[tuple[str, ...], set[int]] = {}
     for text, place in folded.items():
         by_words.setdefault(tuple(_WORD.findall(text)), set()).add(place)
-    sizes = sorted({len(words) for words in by_words} - {0}, reverse=True)
 
     def place_of(name: Any) -> int:
         if name is None or name in exact:
             return exact.get(name, -1)
         text = _folded(name)
-        for form in (text, text.strip(_DECORATION), text.rpartition(":")[2].strip(_DECORATION)):
-            if form in folded:
-                return folded[form]
-        words, found = _WORD.findall(text), set[int]()
-        for size in sizes:  # the longest first, so that "not spam" does not also say "spam"
-            for start in range(len(words) - size + 1):
-                if places := by_words.get(tuple(words[start : start + size])):
-                    found |= places
-                    words[start : start + size] = [""] * size
-        return found.pop() if len(found) == 1 and _NEGATIONS.isdisjoint(words) else -1
+        words = list(_WORD.finditer(text))
+        for n_passed, start in enumerate([0, *(word.end() for word in words)]):
+            if n_passed and words[n_passed - 1][0] not in _LEAD_INS:
+                break
+            rest = text[start:]
+            for form in (rest, rest.strip(_DECORATION)):
+                if form in folded and (form == text or not rest.startswith("-")):
+                    return folded[form]
+            places = by_words.get(tuple(word[0] for word in words[n_passed:]), ())
+            if len(places) == 1 and n_passed < len(words):
+                return min(places)
+        return -1
 
     return tuple(map(place_of, names))
 

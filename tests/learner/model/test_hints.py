@@ -116,10 +116,15 @@ def test_a_hinted_class_is_predicted_before_its_first_label(hard):
         ("C++.", "C++"),
         ("Answer: 1", 1),
         *[(form, None) for form in ["not a refund", "refund or card", "refunded", "-1", "1.5"]],
+        *[(form, None) for form in ["spam: false", "spam=0", "unlikely to be spam", "1/5"]],
+        *[(form, None) for form in ["something other than refund", "I have no idea", "No answer"]],
+        ("Unlikely: spam", None),
+        ("class-1", 1),
+        ("class -1", None),
     ],
 )
 def test_a_hint_is_read_as_language_models_write_it(hint, meant):
-    classes = ["refund", "card", "card_fee", "spam", "not spam", "C", "C++", 1]
+    classes = ["refund", "card", "card_fee", "spam", "not spam", "C", "C++", 1, "no"]
     evidence = Hints.read([hint], 1).matched(classes).evidence()[0]
     assert [classes[place] for place in np.flatnonzero(evidence)] == [meant] * (meant is not None)
 
