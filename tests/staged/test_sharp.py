@@ -162,7 +162,9 @@ def test_skipped_rows_are_replaced():
     run.skip(ids[::2])
     run.tell(ids[1::2], y[ids[1::2]])
     assert len(run.ask()) == len(ids[::2]) and not run.stages
-    assert_all_right(run.run(y.take), X[:, 0], len(X) / 2)
+    ids, labels = run.run(y.take).pseudo_labels
+    assert run.guarantee == "void"
+    assert len(ids) >= len(X) / 2 and (labels * X[ids, 0] >= 0).all()
 
 
 def test_a_wrong_model_that_passes_its_checks_still_predicts_well(rng):
