@@ -48,7 +48,7 @@ class BaseLearner(Resumable):
     @locked
     def skipped(self) -> np.ndarray:
         """The ids that were skipped."""
-        return self._ids.of(self._ledger.rows(SKIPPED))
+        return self._ids.of(self._ledger.skipped())
 
     @property
     @locked

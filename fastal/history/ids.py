@@ -18,35 +18,54 @@ def row_ids(X: Any, ids: Any) -> Any:
     return aligned(ids, X.index, "ids") if "pandas" in library_of(X) else ids
 
 
-def aligned(values: Any, ids: Any, name: str) -> Any:
+def aligned(values: Any, ids: Any, name: str, X: Any = None) -> Any:
     """Put a pandas Series or frame in the order of ``ids``, if its index holds those ids.
 
-    Anything else is paired with them by position, and comes back as it is. If ``ids`` is itself
-    a Series, its index comes first, as between two columns of a frame.
+    An index that holds most of them is refused. Anything else is paired with them by position, and
+    comes back as it is. The index of a frame ``X`` of the same rows comes first, and so does that
+    of ``ids`` if it is a Series, as between two columns of a frame.
     """
     index = getattr(values, "index", None) if "pandas" in library_of(values) else None
     if index is None or len(index) != len(ids):
         return values
     import pandas as pd
 
-    is_column = isinstance(ids, pd.Series)
-    for keys in (ids.index, pd.Index(ids)) if is_column else [pd.Index(ids, tupleize_cols=False)]:
-        if index.equals(keys):
-            return values
-        if not index.is_unique or index.nlevels > 1:
-            continue
-        places = index.get_indexer(keys)
-        if places.min() < 0 or not keys.is_unique:
-            continue
+    frames = [one.index for one in (X, ids) if isinstance(one, pd.Series | pd.DataFrame)]
+    own = ids if isinstance(ids, pd.Index) else pd.Index(ids, tupleize_cols=False)
+    readings = [(one, *_comparable(index, one)) for one in (*frames, own) if len(one) == len(index)]
+    if any(found.equals(keys) for _, found, keys in readings):
+        return values
+    advice = (
+        f"To pair them by that index, pass {name}.loc[ids].to_numpy(); by position, pass "
+        f"{name}.to_numpy()"
+    )
+    refusal = ""
+    for given, found, keys in readings:
+        is_found = keys.isin(found)
         # An index that counts from 0 may only number the values, and ids that do may be positions.
-        if any(one.equals(pd.RangeIndex(len(one))) for one in (index, keys)):
+        counts = any(one.equals(pd.RangeIndex(len(one))) for one in (index, given))
+        if is_found.all() and keys.is_unique:
+            if not counts:
+                return values.iloc[found.get_indexer(keys)]
             raise FastalError(
                 f"the index of {name} has the rows' ids in another order, so it is unclear which "
-                f"goes with which. To pair them by that index, pass {name}.loc[ids].to_numpy(); "
-                f"by position, pass {name}.to_numpy()"
+                f"goes with which. {advice}"
             )
-        return values.iloc[places]
+        if is_found.mean() > 0.5 and not counts:
+            lacking = "".join(f", but not {id_!r}" for id_ in keys[~is_found][:1].tolist())
+            refusal = (
+                f"the index of {name} has {is_found.sum():,} of the {len(keys):,} ids{lacking}"
+            )
+    if refusal:
+        raise FastalError(f"{refusal}, so it is unclear which goes with which. {advice}")
     return values
+
+
+def _comparable(*indexes: Any) -> list[Any]:
+    """Flatten pandas indexes and, if one holds text, write the others as text too: 17 as "17"."""
+    flat = [index.to_flat_index() for index in indexes]
+    is_text = any(index.inferred_type == "string" for index in flat)
+    return [index.astype(str) for index in flat] if is_text else flat
 
 
 class Ids:

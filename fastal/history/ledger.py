@@ -14,6 +14,8 @@ from .storage import Store
 from .values import appended, in_order
 
 FREE, PENDING, LABELLED, SKIPPED = range(4)
+ENDS_REVIEW = ("tell", "withdraw", "drop_class", "end_review")
+"""The kinds of event after which their rows are no longer out for a second look."""
 _STATE_AFTER = {"ask": PENDING, "audit": PENDING, "skip": SKIPPED, "release": FREE}
 
 
@@ -29,6 +31,8 @@ class Ledger(LabelEncoder):
         The code of each row's latest answer, or -1.
     class_counts : Counter
         The number of rows whose label names each class.
+    skipped_reviews : set of int
+        The labelled rows whose second look was skipped.
     progress : list of tuple
         The number of rows in each state, after each event.
     """
@@ -39,6 +43,7 @@ class Ledger(LabelEncoder):
         self.state = np.zeros(n_rows, np.int8)
         self.codes = np.full(n_rows, -1, np.int32)
         self.class_counts: Counter[Any] = Counter()
+        self.skipped_reviews: set[int] = set()
         self.progress: list[tuple[int, ...]] = []
         self.log = AnswerLog()
         self._state_counts = np.array([n_rows, 0, 0, 0])
@@ -71,7 +76,12 @@ class Ledger(LabelEncoder):
         """The classes on offer: the declared ones, or else those in use or added, sorted."""
         if self.declared is not None:
             return list(self.declared)
-        return in_order(c for c in self._known if self.class_counts[c] or c in self._added)
+        return in_order(filter(self.offers, self._known))
+
+    def offers(self, name: Any) -> bool:
+        """Tell whether a name is among the `classes`."""
+        is_kept = self.declared is not None or self.class_counts[name] > 0 or name in self._added
+        return is_kept and name in self._known
 
     @property
     def labellers(self) -> list[str]:
@@ -85,6 +95,10 @@ class Ledger(LabelEncoder):
     def rows(self, state: int) -> np.ndarray:
         """List the positions in a state."""
         return np.flatnonzero(self.state == state)
+
+    def skipped(self) -> np.ndarray:
+        """List the skipped rows, with those whose second look was skipped."""
+        return np.union1d(self.rows(SKIPPED), np.fromiter(self.skipped_reviews, np.int64))
 
     def count(self, state: int) -> int:
         """Count the rows in a state."""
@@ -110,6 +124,10 @@ class Ledger(LabelEncoder):
         self.add_labels(details.get("new_labels", ()))
         if kind != "tell":
             self.log.note_name(details.get("by"))
+        if details.get("is_skip"):
+            self.skipped_reviews.update(rows.tolist())
+        elif self.skipped_reviews and kind in ("review", *ENDS_REVIEW):
+            self.skipped_reviews.difference_update(rows.tolist())
         if kind in _STATE_AFTER:
             self._set_state(rows, _STATE_AFTER[kind])
         elif kind == "tell":

@@ -110,8 +110,20 @@ class Checking(LearnerState):
         return self._ids.of(np.array(sorted(self._team.in_review), np.int64))
 
     @locked
+    def skip(self, ids: Any) -> None:
+        """Give up on rows that cannot be labelled, so that they are not asked for again.
+
+        A row that has a label keeps it. A skipped row can still be told or released.
+        """
+        rows = set(self._ids.positions(ids).tolist())
+        super().skip(ids)
+        rows = (rows & self._team.unanswered) - self._ledger.skipped_reviews
+        self._issue("end_review", np.array(sorted(rows), np.int64), is_skip=True)
+
+    @locked
     def release(self, ids: Any = None) -> None:
         """Let pending, skipped or reviewed rows be asked for again; by default, all now out."""
         rows = self._ids.positions(self.in_review if ids is None else ids)
         super().release(None if ids is None else self._ids.of(rows))
-        self._issue("end_review", np.unique(rows[self._team.is_in_review(rows)]))
+        reviews = (self._team.in_review | self._ledger.skipped_reviews) & set(rows.tolist())
+        self._issue("end_review", np.array(sorted(reviews), np.int64))

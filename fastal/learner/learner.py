@@ -92,7 +92,7 @@ class Learner(Results, Checking):
         super().__init__(X, task, encoder, overlap, random_state, classes, ids, n_threads)
         self.set_goal(max_error, confidence, find=find, recall=recall, tolerance=tolerance)
         if hints is not None:
-            self.set_hints(hints)
+            self._set_hints(hints, X)
         elif is_new and classes is not None:
             texts = classes if isinstance(classes, Mapping) else {}
             names = self._ledger.classes
@@ -198,12 +198,12 @@ class Learner(Results, Checking):
         With ``fit=False``, an `accuracy` that needs a new model is left out.
         """
         uniform, ledger = self._uniform, self._ledger
-        n_audited = int((ledger.state[uniform.drawn] == LABELLED).sum())
-        can_measure = fit and 0 < n_audited < ledger.count(LABELLED)
+        n_audited = len(uniform.answered())
+        can_measure = fit and n_audited and len(self._model.training.rows)
         accuracy = vars(self.accuracy()) if uniform.figures or can_measure else None
         certified = None
         if uniform.certificate:
-            event = uniform.certificate[0]
+            event = uniform.certificate.event
             certified = {name: event.details[name] for name in ("max_error", "confidence")}
             certified["n_rows"] = int((ledger.state[event.rows] != LABELLED).sum())
         return {

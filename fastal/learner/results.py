@@ -149,7 +149,7 @@ class Results(LearnerState, Predicting):
             labelling = progress.audit.frozen
             rows = np.arange(len(labelling.targets))
         elif self._uniform.certificate:
-            event, labelling = self._uniform.certificate
+            event, labelling, _ = self._uniform.certificate
             rows = event.rows
         places = np.flatnonzero(state[rows] != LABELLED)
         return rows[places], labelling.at(places)

@@ -108,8 +108,13 @@ class LearnerState(BaseLearner):
     @locked
     def set_hints(self, hints: Any) -> None:
         """Replace the hints for every row of the pool. They are as for `Learner`."""
-        hints = aligned(hints, self._ids.of(np.arange(self._pool.n_rows)), "hints")
-        self._record_hints(self._checked_hints(hints, self._pool.n_rows), ())
+        self._set_hints(hints)
+
+    def _set_hints(self, hints: Any, X: Any = None) -> None:
+        hints = aligned(hints, self._ids.of(np.arange(self._pool.n_rows)), "hints", X)
+        hints = self._checked_hints(hints, self._pool.n_rows)
+        if hints != self._model.hints or self._reading.class_texts:
+            self._record_hints(hints, ())
         self._note_unused_hints()
 
     def _note_unused_hints(self) -> None:
@@ -151,7 +156,7 @@ class LearnerState(BaseLearner):
         if hints is None:
             own = self._reading.hints(pool)
         else:
-            hints = aligned(hints, range(pool.n_rows) if ids is None else ids, "hints")
+            hints = aligned(hints, range(pool.n_rows) if ids is None else ids, "hints", X)
             own = self._checked_hints(hints, pool.n_rows)
         self._model.hints_with(own, pool.n_rows)  # refuses hints of another form, in good time
         added = self._append(pool, ids, own.to_arrays() if own else None)
@@ -192,20 +197,24 @@ class LearnerState(BaseLearner):
         super()._record(event)
 
     def _awaits_answer(self, rows: np.ndarray) -> np.ndarray:
-        return self._team.is_in_review(rows)
+        return np.array([row in self._team.unanswered for row in rows.tolist()], bool)
 
     def _apply(self, event: Event) -> None:
         kind, details = event.kind, event.details
         is_audited = bool(
             self._progress.audit or self._uniform.is_seen or self._uniform.certificate
         )
-        late = self._team.late.find(event, is_audited, self._aim["find"])
-        rule = rule_for(kind, self._cases(event) + ["new class"] * (kind == "tell" and bool(late)))
+        late, cases = self._team.late.find(event, is_audited), self._cases(event)
+        if late:
+            is_relevant = self._aim["find"] in (None, *late)
+            cases.append("late class" if is_relevant else "in a search")
+        rule = rule_for(kind, cases)
         self._uniform.apply(event, rule, self._model)
-        self._progress.apply(event, rule, late)
         self._team.apply(event, late)
+        self._progress.apply(event, rule)
         self._model.follow(event, self._pool)
         super()._apply(event)
+        self._team.late.forget_unused()
         if kind == "goal":
             self._follow_aim(details)
         elif kind == "hints":
@@ -241,6 +250,7 @@ class LearnerState(BaseLearner):
         self._aim, (task, goal) = aim, self._goal_of(aim)
         self._model.retrain(self._pool, task)
         self._progress.aim(goal)
+        self._team.late.sought = aim["find"]
 
 
 def _encoded(X: Any, encoder: "Encoder | None") -> tuple[Any, "Encoder | None"]:

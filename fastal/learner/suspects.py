@@ -40,7 +40,8 @@ def _held_out(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
 
 def may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
     """List the rows with only an outdated answer that the model could see in a late class."""
-    columns = [i for i, name in enumerate(model.training.classes) if name in team.late.names]
+    names = {late.name for late in team.late.relevant()}
+    columns = [i for i, name in enumerate(model.training.classes) if name in names]
     if not (columns and model.can_judge and len(unchecked := team.unchecked())):
         return np.empty(0, np.int64)
     rows, outputs = _held_out(model)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..history.answers import UNNAMED, Answers
 from ..history.events import Event
-from ..history.ledger import LABELLED, Ledger
+from ..history.ledger import ENDS_REVIEW, LABELLED, SKIPPED, Ledger
 from .late_classes import LateClasses
 
 _GOLDEN = 0.6180339887498949
@@ -25,6 +25,8 @@ class Team:
         self.in_review: set[int] = set()
         self.reviewed: set[int] = set()
         """The rows that have ever gone out for a second look."""
+        self.unanswered: set[int] = set()
+        """Those that have had no answer since, whether or not they are still out."""
 
     def apply(self, event: Event, late_classes: list[Any]) -> None:
         """Follow an event, before the ledger does."""
@@ -34,17 +36,16 @@ class Team:
         elif event.kind == "review":
             self.in_review.update(event.rows.tolist())
             self.reviewed.update(event.rows.tolist())
-        elif self.in_review and event.kind in ("tell", "withdraw", "drop_class", "end_review"):
+            self.unanswered.update(event.rows.tolist())
+        elif self.unanswered and event.kind in ENDS_REVIEW:
             self.in_review.difference_update(event.rows.tolist())
+            if event.kind != "end_review":
+                self.unanswered.difference_update(event.rows.tolist())
 
     @property
     def has_doubts(self) -> bool:
         """Whether any answer can be in doubt."""
-        return bool(self.doubted or self.late.names)
-
-    def is_in_review(self, rows: np.ndarray) -> np.ndarray:
-        """Mark the rows that are out for a second look."""
-        return np.array([row in self.in_review for row in rows.tolist()], bool)
+        return bool(self.doubted or self.late)
 
     def trusted_answers(self) -> Answers:
         """Give the answers that are not in doubt, on rows whose label one of them gave."""
@@ -64,6 +65,11 @@ class Team:
             return np.empty(0, np.int64)
         return np.setdiff1d(self.ledger.rows(LABELLED), self.trusted_answers().rows)
 
+    def skipped(self) -> np.ndarray:
+        """List the skipped rows that have no answer that counts."""
+        rows = self.ledger.skipped()
+        return rows[(self.ledger.state[rows] == SKIPPED) | np.isin(rows, self.unchecked())]
+
     def due_second_opinions(self) -> np.ndarray:
         """List the rows of the overlap that one named person alone has answered."""
         answers = self.ledger.answers()
@@ -73,10 +79,10 @@ class Team:
         return rows[is_shared & (counts == 1) & (answers.labellers[first] != UNNAMED)]
 
     def open_to(self, rows: np.ndarray, by: str | None) -> np.ndarray:
-        """Keep the rows that are not in review, and that this person could usefully look at."""
+        """Keep the rows that are not in review or skipped, and that this person may review."""
         if by in self.doubted:
             return rows[:0]
-        rows = rows[~self.is_in_review(rows)]
+        rows = rows[~np.isin(rows, [*self.in_review, *self.ledger.skipped_reviews])]
         if by is None:
             return rows
         answers = self.ledger.answers()

@@ -62,7 +62,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(n=sizes, by=people)
     def ask(self, n, by):
-        out = self.out()
+        out = np.append(self.out(), self.learner.skipped)
         try:
             ids = self.call("ask", n, by=by)
         except FastalError as error:
@@ -92,6 +92,13 @@ class Machine(RuleBasedStateMachine):
     @rule(n=st.integers(1, 5))
     def skip(self, n):
         self.call("skip", self.some(self.learner.pending, n))
+
+    @rule(n=sizes, is_released_first=st.booleans())
+    def skip_second_looks(self, n, is_released_first):
+        ids = self.some(self.learner.in_review, n)
+        self.call("release", ids if is_released_first else [])
+        self.call("skip", ids)
+        assert np.isin(ids, self.learner.skipped).all() and not np.isin(ids, self.out()).any()
 
     @rule()
     def release_all(self):

@@ -80,3 +80,39 @@ def test_half_of_a_character_is_refused_by_name(step):
     step("happy \U0001f600")
     with pytest.raises(FastalError, match=r"'happy \\ud83d' is not valid text"):
         step("happy \ud83d")
+
+
+@pytest.mark.parametrize("kind", ["levels", "index as text", "ids as text"])
+def test_an_index_is_matched_whatever_form_it_gives_the_ids(kind, rng):
+    numbers = pd.Index(range(100, 160))
+    index, own = {
+        "levels": [pd.MultiIndex.from_product([range(20), list("abc")])] * 2,
+        "index as text": [numbers, numbers.astype(str)],
+        "ids as text": [numbers.astype(str), numbers],
+    }[kind]
+    frame, rows = pd.DataFrame(rng.random((60, 2)), index), rng.permutation(60)[:20]
+    learner, truth = Learner(frame), pd.Series(np.arange(60), own)
+    learner.tell(list(index[rows]), truth.iloc[rows].sort_index())
+    assert learner.labelled[1].tolist() == sorted(rows)
+
+
+@pytest.mark.parametrize("index", [[12, 13, 14, 15, 17], [12, 13, 14, 15, 15]])
+def test_an_index_that_holds_most_of_the_ids_is_refused(index):
+    learner = Learner(np.eye(10), ids=range(10, 20))
+    with pytest.raises(FastalError, match="has 4 of the 5 ids, but not 11"):
+        learner.tell([15, 14, 13, 12, 11], pd.Series(list("abcde"), index))
+
+
+def test_a_filtered_frames_column_goes_with_an_array_by_position():
+    hints = pd.Series(list("aabb"), [0, 1, 3, 4])
+    learner = Learner(np.eye(4), hints=hints)
+    assert learner.history[0].arrays["hints.columns"].ravel().tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("frame", ["names"], indirect=True)
+def test_hints_follow_a_frames_index_when_the_ids_are_others(frame, rng):
+    truth = pd.Series(rng.random(60) < 0.5, frame.index)
+    learner = Learner(frame[:50], ids=range(100, 150), hints=truth[:50][::-1])
+    learner.add(frame[50:], range(150, 160), truth[50:][::-1])
+    learner.tell(range(100, 130), truth[:30].to_numpy())
+    assert learner.predict().tolist() == truth.tolist()

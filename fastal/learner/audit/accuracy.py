@@ -25,7 +25,7 @@ class Accuracy:
         it is the mean Jaccard similarity, and for numbers the share within the tolerance.
     low, high : float or None
         A Clopper-Pearson interval. Unanswered rows count as wrong for one end and right for
-        the other.
+        the other, and so do unlabelled rows that no draw could reach, such as added ones.
     confidence : float
     n_audited, n_unanswered : int
         The audit rows that have a label, and those that are skipped or still out.

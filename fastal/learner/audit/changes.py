@@ -17,7 +17,12 @@ class Effect(IntEnum):
     """Its draws now judge another model, which gets the next share of the risk."""
     SEAL = 2
     """What it has proved stands, but its draws prove nothing more."""
-    END = 3
+    SUSPEND = 3
+    """It counts for nothing, unless the late class that caused this goes away again."""
+    END = 4
+    """It is over. A uniform audit that has no answers yet goes on, as nobody has seen its draws."""
+    DISCARD = 5
+    """It is over even with no answers yet, as the sheets that are out could not count."""
 
 
 class Rule(NamedTuple):
@@ -33,7 +38,7 @@ class Rule(NamedTuple):
     uniform_finished: Effect
 
 
-KEEP, RETEST, SEAL, END = Effect
+KEEP, RETEST, SEAL, SUSPEND, END, DISCARD = Effect
 
 # A key is an event's kind, or that and a special case which also applies.
 # fmt: off
@@ -61,10 +66,15 @@ RULES = {
     # No draw could reach an added row, so a goal counts it as wrong.
     "add":                          Rule(KEEP, KEEP, RETEST, KEEP),
     # The right label of a row may now be another than its answer gave.
-    "add_class":                    Rule(END, END, END, END),
-    "tell: new class":              Rule(END, END, END, END),
-    "drop_class":                   Rule(END, END, END, END),
-    "doubt":                        Rule(END, END, END, END),
+    "add_class":                    Rule(KEEP, KEEP, KEEP, KEEP),
+    "add_class: late class":        Rule(SUSPEND, SUSPEND, DISCARD, END),
+    "tell: late class":             Rule(SUSPEND, SUSPEND, DISCARD, END),
+    "tell: first use":              Rule(KEEP, KEEP, KEEP, END),
+    "drop_class":                   Rule(END, END, DISCARD, END),
+    "doubt":                        Rule(END, END, DISCARD, END),
+    # Another class than the sought one can only make the rows to find fewer.
+    "add_class: in a search":       Rule(KEEP, KEEP, DISCARD, END),
+    "tell: in a search":            Rule(KEEP, KEEP, DISCARD, END),
     # Merged classes can only have fewer errors, but the draws may have suggested the merge.
     "rename_class":                 Rule(KEEP, KEEP, RETEST, KEEP),
     "rename_class: merge":          Rule(END, SEAL, END, KEEP),

@@ -1,6 +1,6 @@
 """How far a goal has come, from the history alone."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Progress:
     def __init__(self, ledger: Ledger, team: Team) -> None:
         self.ledger, self.team = ledger, team
         self.goal: Goal | None = None
-        self.audit: WeightedAudit | None = None
+        self._audit: WeightedAudit | None = None
+        self._suspended_at: int | None = None
         self.seal: Seal | None = None
         self.n_audits = self.n_drawn = 0
         self.n_labels_before_change = 0
@@ -42,28 +43,40 @@ class Progress:
         """Whom the latest batch's model found careless."""
         self._is_met: bool | None = None
 
+    @property
+    def audit(self) -> WeightedAudit | None:
+        """The latest audit, unless it has ended or a class that came during it is still there."""
+        start, late = self._suspended_at, self.team.late.relevant()
+        if start is not None and any(one.noticed >= start for one in late):
+            return None
+        return self._audit
+
     def aim(self, goal: Goal | None) -> None:
         """Change the goal."""
         self.goal, self.expected_total, self._is_met = goal, None, None
 
-    def apply(self, event: Event, rule: Rule, late_classes: list[Any]) -> None:
-        """Follow an event, before the ledger and the team do."""
+    def apply(self, event: Event, rule: Rule) -> None:
+        """Follow an event, after the team and before the ledger."""
         kind, effect = event.kind, rule.goal_running
         if rule.goal_finished != effect and self.is_audited():
             effect = rule.goal_finished
         if effect == Effect.END:
-            self.audit = self.seal = None
+            self._audit = self.seal = self._suspended_at = None
+        elif effect == Effect.SUSPEND and self._suspended_at is None:
+            self._suspended_at = len(self.ledger.events)
         elif effect == Effect.SEAL and self.audit and not self.seal:
             excess, risk = self.excess(self.audit.frozen), self.risk(self.n_audits)
             self.seal = Seal(self._unanswered(), excess, risk)
         if kind == "freeze":
             is_in_reach = self.ledger.state == FREE
             is_in_reach[np.intersect1d(event.arrays["unchecked"], self.team.unchecked())] = True
-            self.audit = WeightedAudit(Labelling.of(event), is_in_reach)
+            is_in_reach[self.team.skipped()] = False
+            self._audit = WeightedAudit(Labelling.of(event), is_in_reach)
             self.n_audits += 1
-        elif self.audit:
-            self.audit.apply(event)
-        self._follow_forecasts(event, effect == Effect.END and kind == "goal", bool(late_classes))
+        elif self._audit:
+            self._audit.apply(event)
+        has_new_loss = effect == Effect.END and kind == "goal"
+        self._follow_forecasts(event, has_new_loss, effect == Effect.SUSPEND)
         self._is_met = None
 
     def _follow_forecasts(self, event: Event, has_new_loss: bool, has_new_class: bool) -> None:
@@ -79,8 +92,11 @@ class Progress:
             self.expected_total, self.careless = details["expected_total"], details.get("careless")
         if has_new_class or kind in ("add", "doubt"):
             self.expected_total = self.careless = None
-        if has_new_class or kind == "add":
+        if kind == "add":
             self.n_labels_before_change = self.ledger.count(LABELLED)
+        elif has_new_class:
+            firsts = [late.first_use.n_labels for late in self.team.late.relevant()]
+            self.n_labels_before_change = max([self.n_labels_before_change, *firsts])
 
     @property
     def is_met(self) -> bool:
@@ -128,7 +144,8 @@ class Progress:
         differs = frozen.at(rows).among(task, self.ledger.classes).targets != told
         return int(differs.any(axis=tuple(range(1, differs.ndim))).sum())
 
-    def _unchecked_finds(self) -> np.ndarray:
+    def unchecked_finds(self) -> np.ndarray:
+        """List the rows of the sought class whose label is in doubt."""
         rows = self.team.unchecked()
         if not isinstance(self.goal, RecallGoal):
             return rows[:0]
@@ -137,7 +154,7 @@ class Progress:
     def allowed(self) -> float:
         """Give the most loss that may be left. A doubted find allows none until it is checked."""
         assert self.goal
-        return self.goal.allowed(self.ledger) - self.goal.reward * len(self._unchecked_finds())
+        return self.goal.allowed(self.ledger) - self.goal.reward * len(self.unchecked_finds())
 
     def risk(self, number: int) -> float:
         """Give the chance of a false certificate that the audit with this number may take."""
@@ -160,6 +177,11 @@ class Progress:
         losses[places] = loss_ranges(
             self.goal.losses, predicted, rows[places], answers, ledger.labels
         )
+        if isinstance(self.goal, RecallGoal) and self.team.late:
+            # A find that a late class has undone still counts against the draw that made it.
+            old = ledger.answers().take(self.team.late.is_outdated(ledger.answers()))
+            finds = old.rows[old.codes == ledger.code(self.goal.task.target)]
+            losses[:, 1] = np.maximum(losses[:, 1], np.isin(rows, finds))
         return rows, losses
 
     def to_check(self) -> np.ndarray:
@@ -171,4 +193,4 @@ class Progress:
             unchecked = np.intersect1d(unchecked, self.audit.out_of_reach())
         elif self.ledger.count(FREE):
             unchecked = unchecked[:0]
-        return np.union1d(unchecked, self._unchecked_finds())
+        return np.setdiff1d(np.union1d(unchecked, self.unchecked_finds()), self.team.skipped())

@@ -9,11 +9,12 @@ import numpy as np
 
 from ...errors import FastalError
 from ...history.events import Event, new_event
-from ...history.ledger import FREE, LABELLED, PENDING, SKIPPED
+from ...history.ledger import FREE, LABELLED, PENDING
 from ..current import CurrentModel
 from ..labelling import Labelling
 from ..suspects import careless_labeller
 from .calibration import Calibration, calibrate
+from .evidence import least_excess
 from .goals import RecallGoal
 from .plan import Plan, Situation, cheapest_plan, draw
 from .progress import Progress
@@ -78,6 +79,9 @@ class Pursuit:
         assert progress.goal
         self.progress, self.goal, self.ledger = progress, progress.goal, progress.ledger
         self.model, self.rng, self.by = model, rng, by
+        self.skipped = progress.team.skipped()
+        n_lost = len(np.intersect1d(self.skipped, progress.unchecked_finds()))
+        self._allowed = self.goal.allowed(self.ledger) - self.goal.reward * n_lost
 
     def events(self, n: int) -> Iterator[Event]:
         """Yield any "freeze" that is due, to be applied at once, and then any batch."""
@@ -101,7 +105,7 @@ class Pursuit:
 
     def _training_batch(self, n: int) -> np.ndarray:
         """Choose by the model, or at random while it knows nothing of a class that was added."""
-        late = set(self.progress.team.late.names) & set(self.ledger.classes)
+        late = [one.name for one in self.progress.team.late.relevant()]
         n_since = self.ledger.count(LABELLED) - self.progress.n_labels_before_change
         if n_since < MOST_RANDOM and not all(self.ledger.class_counts[name] for name in late):
             free = self.model.rows(FREE)
@@ -128,7 +132,7 @@ class Pursuit:
         return max(n_more, least) if is_due and self.model.has_rows_to_ask() else 0
 
     def _check_skips(self, is_find: bool) -> None:
-        n_skipped, allowed = self.ledger.count(SKIPPED), self.goal.allowed(self.ledger)
+        n_skipped, allowed = len(self.skipped), self._allowed
         can_grow = is_find and (self.ledger.count(FREE) or self.ledger.count(PENDING))
         if n_skipped > allowed + 1e-9 and not can_grow:
             raise FastalError(
@@ -161,6 +165,7 @@ class Pursuit:
         progress = self.progress
         is_open = self.ledger.state == FREE
         is_open[progress.team.unchecked()] = True
+        is_open[self.skipped] = False
         rows = np.flatnonzero(is_open)
         if not len(rows):
             return None
@@ -177,9 +182,10 @@ class Pursuit:
         progress, audit = self.progress, self.progress.audit
         assert audit
         rows, (taken, losses) = audit.in_reach(), progress.losses()
-        is_awaited = np.isnan(losses[:, 0]) & (self.ledger.state[taken] != SKIPPED)
+        is_awaited = np.isnan(losses[:, 0]) & ~np.isin(taken, self.skipped)
         losses[is_awaited], awaited = 0, taken[is_awaited]
-        evidence = audit.draws(taken, losses).log_evidence(progress.excess(audit.frozen))
+        losses[is_awaited & np.isin(taken, progress.unchecked_finds())] = 1
+        evidence = audit.draws(taken, losses).log_evidence(self._excess(audit.frozen))
         wanted = -np.log(progress.risk(progress.n_audits))
         if evidence.max() >= wanted or not len(rows):
             return Outlook(Plan(0, 0, 0, 1), 0.0, awaited=awaited)
@@ -194,6 +200,10 @@ class Pursuit:
             now.evidence_wanted / now.excess,
         )
 
+    def _excess(self, predicted: Labelling) -> float:
+        """Give the least loss that would miss the goal, once the finds in doubt are confirmed."""
+        return least_excess(self._allowed, predicted.least_loss)
+
     def _frozen_risks(self, rows: np.ndarray) -> np.ndarray:
         assert self.progress.audit
         return self._calibration(self._predict(rows, self.progress.audit.frozen)[1])
@@ -201,7 +211,7 @@ class Pursuit:
     def _situation(
         self, risks: np.ndarray, n_rows: int, predicted: Labelling, wanted: float
     ) -> Situation:
-        excess = self.progress.excess(predicted) - self.ledger.count(SKIPPED)
+        excess = self._excess(predicted) - len(self.skipped)
         excess = max(excess, predicted.least_loss, LEAST_EXCESS)
         hope = (1 - OPTIMISM) * np.exp(-self.progress.n_drawn / OPTIMISM_DRAWS)
         mendable = MENDABLE * self.ledger.count(LABELLED)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...history.ledger import LABELLED, PENDING, SKIPPED
+from ...history.ledger import LABELLED, PENDING
 from ..tasks import Classification
 from .goals import RecallGoal, percent
 from .progress import Progress
@@ -58,7 +58,7 @@ def _status(progress: Progress, summary: dict[str, Any]) -> str:
         lines.append(f"No label so far is {goal.task.target!r}; check how it is spelled.")
     elif isinstance(goal.task, Classification) and n_classes == 1:
         lines.append("Every label so far names the same class, which can certify nothing.")
-    if (n_skipped := ledger.count(SKIPPED)) > SKIPS_WORTH_NAMING * goal.allowed(ledger):
+    if (n_skipped := len(progress.team.skipped())) > SKIPS_WORTH_NAMING * goal.allowed(ledger):
         lines.append(
             f"Skipped rows count against it: {n_skipped:,} of the {int(goal.allowed(ledger)):,} "
             "that it allows. A class for rows that fit no other costs less."

@@ -1,7 +1,7 @@
 """The audit that users draw by hand: uniform rows that judge the model and never train it."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,20 @@ from .cutoffs import Cutoffs
 from .goals import percent
 
 _WHY_ENDED = {
-    "tell": "labels that were not asked for, or a new class, came after its answers",
+    "tell": "labels that were not asked for, or a new class, came after it was drawn",
     "hints": "the hints have changed since its answers, and may have learned them",
     "features": "the features have changed since its answers, and may have learned them",
     "add": "new hints came after its answers, and may have learned them",
-    "doubt": "a labeller has been doubted since its answers",
+    "doubt": "a labeller has been doubted since it was drawn",
 }
+
+
+class Certificate(NamedTuple):
+    """A "certify" event, the labels that it vouches for, and the draws that it rests on."""
+
+    event: Event
+    labelling: Labelling
+    drawn: np.ndarray
 
 
 class UniformAudit:
@@ -44,7 +52,7 @@ class UniformAudit:
         self.n_models = 0
         """The models that there have been while answers were known. Any may be the one judged."""
         self.n_ended, self.why_ended = 0, ""
-        self.certificate: tuple[Event, Labelling] | None = None
+        self.certificate: Certificate | None = None
         self.figures: dict[str, Any] | None = None
         """What `accuracy` found, until that is out of date."""
 
@@ -58,21 +66,26 @@ class UniformAudit:
         rows, is_held = event.rows, model.is_held[event.rows]
         before = self.ledger.codes[rows]
         is_replaced = (before >= 0) & (before != event.codes if event.kind == "tell" else True)
+        is_drawn = is_held
+        if self.certificate and is_replaced.any():  # its audit may have ended since
+            is_drawn = is_held | np.isin(rows, self.certificate.drawn)
         found = {
-            "training rows": ~is_held,
-            "audit corrected": is_held & is_replaced,
-            "unasked rows": ~self.was_asked[rows] & (before < 0),
+            "training rows": (~is_held).any(),
+            "audit corrected": (is_drawn & is_replaced).any(),
+            "unasked rows": (~self.was_asked[rows] & (before < 0)).any(),
+            "first use": self.ledger.new_classes(event.details.get("new_labels", ())),
         }
-        return [case for case, applies in found.items() if applies.any()]
+        return [case for case, applies in found.items() if applies]
 
     def apply(self, event: Event, rule: Rule, model: CurrentModel) -> None:
         """Follow an event, before the ledger and the model do."""
         kind, rows, details, is_held = event.kind, event.rows, event.details, model.is_held
         if rule.uniform_finished == Effect.END:
             self.certificate = None
-        if self.is_seen and rule.uniform_running == Effect.RETEST:
+        effect = rule.uniform_running
+        if self.is_seen and effect == Effect.RETEST:
             self.n_models += 1
-        elif self.is_seen and rule.uniform_running == Effect.END:
+        elif (self.is_seen and effect == Effect.END) or (self.batches and effect == Effect.DISCARD):
             self._end(kind, model)
         elif not self.is_seen and kind == "tell" and is_held[rows].any():
             self.is_seen, self.n_models = True, self.n_models + 1
@@ -91,10 +104,11 @@ class UniformAudit:
         elif kind == "certify" and len(rows) and self._stands(event):
             # Format 1 holds codes, which are targets whose classes are the labels.
             old = Labelling(event.codes, list(self.ledger.labels))
-            self.certificate = event, Labelling.of(event) if event.arrays else old
+            labelling = Labelling.of(event) if event.arrays else old
+            self.certificate = Certificate(event, labelling, self.drawn)
         elif kind == "rename_class" and self.certificate:
-            last, labelling = self.certificate
-            self.certificate = last, labelling.renamed(details["name"], details["to"])
+            labelling = self.certificate.labelling.renamed(details["name"], details["to"])
+            self.certificate = self.certificate._replace(labelling=labelling)
         if kind in ("tell", "skip", "release", "withdraw") or rule.uniform_running:
             self.figures = None
 
@@ -102,7 +116,7 @@ class UniformAudit:
         """Give up the draws, whose labels may then train the model."""
         self.batches, self.is_seen, self.n_ended = [], False, self.n_ended + 1
         self.was_free = self.is_reachable = np.ones(self.ledger.n_rows, bool)
-        self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since its answers")
+        self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since it was drawn")
         model.hold_none()
 
     def _stands(self, event: Event) -> bool:
@@ -117,6 +131,11 @@ class UniformAudit:
         if self.batches or not self.n_ended:
             return ""
         return f"The last audit no longer counts: {self.why_ended}. Draw a new one."
+
+    def answered(self) -> np.ndarray:
+        """List the drawn rows that have an answer that is not in doubt, in the pool's order."""
+        rows = self.drawn[self.ledger.state[self.drawn] == LABELLED]
+        return np.setdiff1d(rows, self.team.unchecked()) if len(rows) else rows
 
     def released(self) -> np.ndarray:
         """List the drawn rows that are with nobody."""
@@ -145,15 +164,19 @@ class UniformAudit:
         if right is None:
             return Accuracy(None, None, None, confidence, **figures)
         n_audited, n_unanswered = figures["n_audited"], figures["n_unanswered"]
-        interval = exact_interval(right, n_unanswered, n_audited + n_unanswered, confidence)
-        return Accuracy(right / (n_audited + n_skipped), *interval, confidence, **figures)
+        low, high = exact_interval(right, n_unanswered, n_audited + n_unanswered, confidence)
+        # Rows that no draw could reach, such as added ones, may be all wrong or all right.
+        is_reached = self.was_free[self.ledger.state != LABELLED]
+        share = float(is_reached.mean()) if len(is_reached) else 1.0
+        low, high = share * low, share * high + (1 - share)
+        return Accuracy(right / (n_audited + n_skipped), low, high, confidence, **figures)
 
     def _measure(self, model: CurrentModel) -> dict[str, Any]:
         ledger, task = self.ledger, model.task
         # A batch that nobody has started on says nothing yet.
         started = [i for i, rows in enumerate(self.batches) if ledger.state[rows].max() > PENDING]
         drawn = self.drawn[: sum(map(len, self.batches[: max(started, default=-1) + 1]))]
-        rows = np.sort(drawn[ledger.state[drawn] == LABELLED])
+        rows = self.answered()
         if not len(rows):
             raise FastalError(
                 self.ended or "there are no audit labels yet; call audit, and tell its labels"
@@ -205,7 +228,7 @@ class UniformAudit:
         """Tell whether a "certify" event says just what the last one did."""
         if self.certificate is None:
             return False
-        last, labelling = self.certificate
+        last, labelling, _ = self.certificate
         is_same = last.details == event.details and np.array_equal(last.rows, event.rows)
         return is_same and np.array_equal(labelling.targets, event.arrays["targets"])
 
@@ -224,6 +247,11 @@ class UniformAudit:
             return n_out, (
                 f"Nothing is certified yet: {n_out:,} audit rows have no answer. Label them first; "
                 "an audit hands out released ones again."
+            )
+        if n_in_doubt := int(np.isin(self.drawn, self.team.unchecked()).sum()):
+            return n_in_doubt, (
+                f"Nothing is certified yet: {n_in_doubt:,} audit rows have only an answer that is "
+                "in doubt. Have someone else label them."
             )
         more, n_skipped = test.more_draws(max_error), int((states == SKIPPED).sum())
         skips = f" {n_skipped:,} skipped audit rows count as errors." if n_skipped else ""

@@ -44,7 +44,9 @@ class WeightedAudit:
             self.drawn = np.append(self.drawn, drawn)
             self.exposures = np.append(self.exposures, event.arrays["exposures"])
             self.stakes = np.append(self.stakes, event.arrays["stakes"])
-        elif event.kind in ("ask", "audit", "tell", "skip", "withdraw"):
+        elif (
+            event.kind in ("ask", "audit", "tell", "skip", "withdraw") or "is_skip" in event.details
+        ):
             self._take(event.rows)
 
     def _take(self, rows: np.ndarray) -> None:

@@ -45,6 +45,11 @@ class Hints:
     def __len__(self) -> int:
         return len(self.columns)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Hints):
+            return False
+        return all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))
+
     @classmethod
     def missing(cls, n_rows: int) -> "Hints":
         """Make hints for rows that have none."""

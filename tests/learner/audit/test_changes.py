@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import fastal
 from fastal import FastalError, Learner
@@ -185,3 +186,69 @@ def test_released_audit_rows_are_asked_for_in_the_end(rng):
         ids = learner.ask(30)
         learner.tell(ids, y[ids])
     assert learner.done and learner.summary()["n_audited"] == 10
+
+
+def test_the_first_use_of_a_class_lapses_certified_labels(tickets):
+    X, y, _ = tickets
+    learner = audited(X, y)
+    assert len(learner.auto_label(0.1).ids)
+    learner.tell(learner.ask(1), ["billing"])
+    assert not len(learner.auto_labels[0])
+
+
+@pytest.mark.parametrize("step", ["tell", "withdraw"])
+def test_certified_labels_lapse_with_their_answers_after_the_audit_has_ended(step, tickets):
+    X, y, _ = tickets
+    learner = audited(X, y)
+    drawn, unasked = learner.audited, learner.auto_label(0.1).ids[:1]
+    learner.tell(unasked, y[unasked])
+    assert len(learner.auto_labels[0]) and not len(learner.audited)
+    row = drawn[y[drawn] == "other"][:1]
+    learner.tell(row, ["refund"]) if step == "tell" else learner.withdraw(row)
+    assert not len(learner.auto_labels[0])
+
+
+@pytest.mark.parametrize(
+    "step", [lambda one: one.add_class("billing"), lambda one: one.review(0, of="bob")]
+)
+def test_an_audit_ends_if_its_sheet_is_out_when_the_answers_come_into_doubt(step, tickets):
+    X, y, _ = tickets
+    learner = Learner(X, classes=["refund", "other"])
+    learner.tell(range(100), y[:100], by="bob")
+    ids = learner.audit(300, by="bob")
+    step(learner)
+    learner.tell(ids, y[ids], by="bob")
+    with pytest.raises(FastalError, match="no longer counts"):
+        learner.accuracy()
+    learner.tell(ids := learner.audit(300), y[ids], by="ann")
+    assert learner.accuracy().n_audited == 300 and len(learner.auto_label(0.1).ids)
+
+
+def test_accuracy_counts_a_doubted_answer_as_no_answer(tickets):
+    X, y, _ = tickets
+    learner = Learner(X)
+    learner.tell(range(100), y[:100], by="bob")
+    learner.review(0, of="bob")
+    learner.tell(ids := learner.audit(300), y[ids], by=["bob"] * 200 + ["ann"] * 100)
+    found = learner.accuracy()
+    assert (found.n_audited, found.n_unanswered) == (100, 200) and found.low < 1 / 3
+    assert "200 audit rows have only an answer that is in doubt" in learner.auto_label().message
+
+
+def test_accuracy_allows_for_added_rows_that_no_draw_could_reach(tickets):
+    X, y, _ = tickets
+    learner = audited(X, y)
+    added = learner.add(X[: len(X) - len(learner.labelled[0])])  # half of the unlabelled rows
+    found = learner.accuracy()
+    own = binomtest(round(300 * found.estimate), 300).proportion_ci()
+    assert (found.low, found.high) == pytest.approx((own.low / 2, own.high / 2 + 0.5))
+    learner.skip(added)
+    assert learner.accuracy().low == found.low
+
+
+def test_setting_the_same_hints_again_records_nothing(tickets):
+    X, y, guesses = tickets
+    learner = audited(X, y, hints=guesses)
+    n_events = len(learner.history)
+    learner.set_hints(list(guesses))
+    assert len(learner.history) == n_events and learner.accuracy().n_audited == 300
