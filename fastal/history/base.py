@@ -1,36 +1,78 @@
-"""What both learners share: telling, skipping, editing classes and changing the pool."""
+"""What both learners share: recording answers, editing classes, saving and loading."""
 
-from typing import Any
+import os
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..checks import check_count
 from ..errors import FastalError
-from ..pools import Pool, as_pool, join
-from ..pools.containers import check_names, column_names, library_of
-from ..pools.survey import check_finite, fingerprint
+from ..pools.absent import AbsentPool
+from ..pools.containers import library_of
 from .answers import labeller_places
+from .dataset import Dataset
 from .events import Event, new_event
 from .ids import aligned
-from .ledger import FREE, LABELLED, PENDING, SKIPPED
-from .locks import locked
-from .saving import Resumable
+from .labels import LabelKind
+from .ledger import FREE, LABELLED, PENDING, SKIPPED, Ledger
+from .locks import Lock, locked
+from .records import literal
+from .saving import SavedFile
+from .storage import Store, open_store
 from .telling import tell_event
-from .values import as_array, check_text
+from .values import as_array, as_list, check_text
 
 
-def matching_pool(
-    X: Any, n_columns: int, columns: list[Any], n_threads: int | None, owner: str = "the pool"
-) -> Pool:
-    """Wrap rows as a pool, if their columns are those of ``owner``."""
-    pool = as_pool(X, n_threads)
-    if pool.n_columns != n_columns:
-        raise FastalError(f"X has {pool.n_columns} columns; {owner} has {n_columns}")
-    check_names(X, "X", columns, owner)
-    return pool
+class BaseLearner:
+    """Holds the rows, the ledger of questions and answers, and what it knows of its saved file.
 
+    `load_from` sets ``_file`` before ``__init__`` runs, and then replays the events.
+    """
 
-class BaseLearner(Resumable):
-    """A pool, the ids of its rows, and a ledger of what was asked and told."""
+    _family: ClassVar[str] = "BaseLearner"
+    """The name of fastal's own class, under which a user's subclass is saved too."""
+
+    _lock: Lock
+    _file: SavedFile
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("fastal."):
+            cls._family = cls.__name__
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        self._lock, self._file = Lock(), SavedFile()
+        return self
+
+    def __init__(
+        self,
+        X: Any,
+        ids: Any,
+        classes: Any,
+        n_threads: int | None,
+        settings: dict[str, Any],
+        kind: LabelKind | None = None,
+    ) -> None:
+        n_threads = None if n_threads is None else check_count(n_threads, "n_threads", 1)
+        self._data, file = Dataset(X, ids, n_threads, self._file), self._file
+        classes = None if classes is None else as_list(classes, "classes")
+        if not file.path:
+            check_text(classes or (), "the class")
+            file.settings = {"kind": self._family, **self._data.details}
+        file.arguments = {**settings, "classes": classes}
+        self._ledger = Ledger(file.settings["shape"][0], classes, kind)
+
+    @property
+    def ledger(self) -> Ledger:
+        """Each row's state and answers, by position. It is only for reading."""
+        return self._ledger
+
+    @property
+    def has_pool(self) -> bool:
+        """Whether it can read rows. One loaded with ``X=None`` only records answers and edits."""
+        return not isinstance(self._data.pool, AbsentPool)
 
     @property
     @locked
@@ -42,13 +84,13 @@ class BaseLearner(Resumable):
     @locked
     def pending(self) -> np.ndarray:
         """The ids that were asked for and have no answer yet."""
-        return self._ids.of(self._ledger.rows(PENDING))
+        return self._data.ids.of(self._ledger.rows(PENDING))
 
     @property
     @locked
     def skipped(self) -> np.ndarray:
         """The ids that were skipped."""
-        return self._ids.of(self._ledger.skipped())
+        return self._data.ids.of(self._ledger.skipped())
 
     @property
     @locked
@@ -58,7 +100,7 @@ class BaseLearner(Resumable):
         labels = self._ledger.decode(self._ledger.codes[rows])
         if self._ledger.kind.takes_sets:
             labels = as_array(list(map(set, labels)))
-        return self._ids.of(rows), labels
+        return self._data.ids.of(rows), labels
 
     @property
     @locked
@@ -87,16 +129,16 @@ class BaseLearner(Resumable):
         """
         if isinstance(ids, set | frozenset) or isinstance(labels, set | frozenset):
             raise FastalError("ids and labels are paired by their order, which a set lacks")
-        rows = self._ids.positions(ids)
-        ids = ids if "pandas" in library_of(ids) else self._ids.of(rows)
+        rows = self._data.ids.positions(ids)
+        ids = ids if "pandas" in library_of(ids) else self._data.ids.of(rows)
         labels, by = aligned(labels, ids, "labels"), aligned(by, ids, "by")
-        self._ids.check_index(labels, rows)
+        self._data.ids.check_index(labels, rows)
         codes, new = self._ledger.encode(labels, new_classes)
         if len(rows) != len(codes):
             raise FastalError(f"there are {len(codes)} labels for {len(rows)} ids")
         names, who = labeller_places(self._ledger.log, by, len(rows))
         is_due = self._awaits_answer(rows)
-        event = tell_event(self._ledger, self._ids, rows, codes, new, names, who, is_due)
+        event = tell_event(self._ledger, self._data.ids, rows, codes, new, names, who, is_due)
         if len(event.rows):
             self._record(event)
 
@@ -106,7 +148,7 @@ class BaseLearner(Resumable):
 
         A row goes back to its latest answer that is left. With none left, it is pending.
         """
-        rows, name = np.unique(self._ids.positions(ids)), self._labeller(by)
+        rows, name = np.unique(self._data.ids.positions(ids)), self._labeller(by)
         rows = rows[self._ledger.log.latest(rows, name) >= 0]
         if len(rows):
             self._record(new_event("withdraw", rows, by=name))
@@ -117,7 +159,7 @@ class BaseLearner(Resumable):
 
         A row that has a label keeps it. A skipped row can still be told or released.
         """
-        rows = np.unique(self._ids.positions(ids))
+        rows = np.unique(self._data.ids.positions(ids))
         rows = rows[np.isin(self._ledger.state[rows], (FREE, PENDING))]
         if len(rows):
             self._record(new_event("skip", rows))
@@ -125,7 +167,9 @@ class BaseLearner(Resumable):
     @locked
     def release(self, ids: Any = None) -> None:
         """Let pending or skipped rows be asked for again; by default, all pending rows."""
-        rows = self._ledger.rows(PENDING) if ids is None else np.unique(self._ids.positions(ids))
+        rows = (
+            self._ledger.rows(PENDING) if ids is None else np.unique(self._data.ids.positions(ids))
+        )
         rows = rows[np.isin(self._ledger.state[rows], (PENDING, SKIPPED))]
         if len(rows):
             self._record(new_event("release", rows))
@@ -159,6 +203,93 @@ class BaseLearner(Resumable):
         rows = () if ledger.kind.takes_sets else np.flatnonzero(ledger.codes == ledger.code(name))
         self._record(new_event("drop_class", rows, name=name))
 
+    @locked
+    def summary(self) -> dict[str, Any]:
+        """Count rows by state and labels by class, as plain values."""
+        return self._ledger.summary()
+
+    @locked
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings and the history, but not the pool, to an SQLite file.
+
+        An earlier save of this learner is brought up to date. Any other file is refused, so
+        saving never loses a label.
+        """
+        if not os.path.exists(path):  # refuse what no file can hold before one is made
+            literal([self._file.arguments, *(event.details for event in self._ledger.events)])
+        with open_store(path, "create") as store:
+            self.save_to(store)
+            if 0 < store.n_items() < self._data.ids.n_rows and self._data.ids.values is None:
+                store.write_items(range(store.n_items(), self._data.ids.n_rows))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], X: Any, **unsaved: Any) -> Self:
+        """Resume a saved learner.
+
+        Parameters
+        ----------
+        path : path-like
+        X : array-like
+            The same pool, followed by any rows that were added. A changed or reordered one is
+            refused.
+        **unsaved
+            What a file cannot hold: ``n_threads``, a ``model`` or ``kernel`` made of your own
+            code, and ``ids`` that are neither text nor whole numbers.
+        """
+        with open_store(path, "read") as store:
+            if not store.get("unsaved_ids"):
+                saved = store.ids() or range(store.require("summary")["n_rows"])
+                if "ids" in unsaved and as_list(unsaved["ids"], "ids") != list(saved):
+                    raise FastalError(f"{path} has other ids, which cannot be changed")
+                unsaved["ids"] = saved
+            learner = cls.load_from(store, X, **unsaved)
+            if store.get("unsaved_ids") and learner._data.ids.values is None:
+                raise FastalError(f"{path} could not hold its ids; pass them to load as ids=")
+        return learner
+
+    @locked
+    def save_to(self, store: Store) -> None:
+        """Save within an open transaction, at a cost in proportion to what is new."""
+        self._file.write(store, self._ledger.events, self._data.ids, self._stored_summary())
+
+    @classmethod
+    def load_from(cls, store: Store, X: Any, **unsaved: Any) -> Self:
+        """Load within an open transaction. The file's ids are left out.
+
+        With ``X=None``, the learner has no pool: see `has_pool`.
+        """
+        if (kind := store.require("settings")["kind"]) != cls._family:
+            raise FastalError(f"{store.path} holds a {kind}; use its load")
+        learner, events = cls.__new__(cls), store.events()
+        learner._file = SavedFile.read(store, events)
+        cls.__init__(learner, X, **cls._restored(learner._file.arguments, unsaved))
+        learner.adopt(events)
+        learner._resume(store.require("summary"))
+        return learner
+
+    @locked
+    def catch_up(self, store: Store) -> bool:
+        """Apply what others have saved since this learner was loaded or saved.
+
+        Returns False, with nothing changed, if it must be loaded anew instead: it has steps that
+        the file lacks, or the pool has changed.
+        """
+        if events := self._file.read_new_events(store, len(self._ledger.events)):
+            self.adopt(events)
+            self._resume(store.require("summary"))
+        return events is not None
+
+    @locked
+    def fork(self) -> Self:
+        """Make a quick copy that shares the pool, so that slow work need not hold this learner."""
+        return deepcopy(self)  # each part's __deepcopy__ shares what never changes
+
+    @locked
+    def adopt(self, events: Iterable[Event]) -> None:
+        """Apply events that a `fork` made. The caller must know that they are still valid."""
+        for event in events:
+            self._apply(event)
+
     def _labeller(self, by: Any) -> str | None:
         return self._ledger.log.name_of(by)
 
@@ -181,39 +312,25 @@ class BaseLearner(Resumable):
         self._apply(event)
 
     def _issue(self, kind: str, rows: np.ndarray, **details: Any) -> np.ndarray:
-        if "by" in details:
-            details["by"] = self._labeller(details["by"])
+        """Record an event on some rows, if there are any, and give their ids."""
         if len(rows):
             self._apply(new_event(kind, rows, **details))
-        return self._ids.of(rows)
+        return self._data.ids.of(rows)
 
-    def _checked_columns(self, X: Any) -> Pool:
-        return matching_pool(X, self._pool.n_columns, self._columns, self._n_threads)
+    def _apply(self, event: Event) -> None:
+        """Apply an event, new or replayed."""
+        self._ledger.apply(event)
 
-    def _new_rows(self, X: Any) -> Pool:
-        """Check rows that are not the pool's."""
-        pool = self._checked_columns(X)
-        check_finite(pool)
-        return pool
+    @classmethod
+    def _restored(cls, saved: dict[str, Any], unsaved: dict[str, Any]) -> dict[str, Any]:
+        """Join the saved arguments with those that the caller gives again."""
+        for name in unsaved.keys() & saved.keys():
+            raise FastalError(f"{name} is saved in the file, and cannot be changed")
+        return {**saved, **unsaved}
 
-    def _append(self, X: Any, ids: Any, arrays: Any = None, **details: Any) -> np.ndarray:
-        """Add rows to the pool through an "add" event, and return their ids."""
-        new = self._checked_columns(X)
-        first = self._pool.n_rows
-        rows = np.arange(first, first + new.n_rows)
-        if new.n_rows:
-            grown = fingerprint(new, after=(self._fingerprint, first))
-            joined = join(self._pool, new)
-            self._ids = self._ids.extended(X, ids, new.n_rows)  # the last step that may refuse
-            self._pool, self._fingerprint = joined, grown
-            self._apply(new_event("add", rows, (), arrays, **self._pool_details, **details))
-        return self._ids.of(rows)
+    def _stored_summary(self) -> dict[str, Any]:
+        """Give the summary to save. It must not fit a model, or a label would wait for that."""
+        return self.summary()
 
-    def _replace_pool(self, X: Any) -> None:
-        """Move to new features for the same rows, through a "features" event."""
-        pool = as_pool(X, self._n_threads)
-        if pool.n_rows != self._pool.n_rows:
-            raise FastalError(f"X has {pool.n_rows:,} rows; the pool has {self._pool.n_rows:,}")
-        self._fingerprint = fingerprint(pool)
-        self._pool, self._columns = pool, column_names(X)
-        self._apply(new_event("features", **self._pool_details))
+    def _resume(self, summary: dict[str, Any]) -> None:
+        """Reuse any results that a saved summary holds."""

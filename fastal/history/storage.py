@@ -181,7 +181,7 @@ class Store:
 
     def _migrate(self, in_place: bool) -> None:
         """Rewrite format 1 in this transaction, or hide its tables behind temporary ones."""
-        values, records = version1.read(self)
+        values, records = version1.read(self.connection)
         if in_place:
             self.connection.execute("DROP TABLE meta")
             self.connection.execute("DROP TABLE events")

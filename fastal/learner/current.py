@@ -16,7 +16,7 @@ from .labelling import Labelling
 from .model.hints import Hints
 from .model.predictor import Predictor
 from .predicting import decide
-from .tasks import Regression, Task
+from .tasks import Classification, Regression, Task
 from .trainer import Trainer, Training
 
 BLOCK_OUTPUTS = 2**22
@@ -49,13 +49,15 @@ class CurrentModel:
         """What a label is."""
         return self.trainer.task
 
-    def retrain(self, pool: Pool, task: Task) -> None:
-        """Move to another pool or task, or to new hints."""
-        self.trainer, self._training = Trainer(pool, task, self.n_threads, self.hints), None
-
     def hold_none(self) -> None:
         """Let every label train it."""
         self.is_held[:], self._training = False, None
+
+    def read_hints(self, hints: Any, n_rows: int) -> Hints:
+        """Check a user's hints for so many rows."""
+        if not isinstance(self.task, Classification):
+            raise FastalError(f"hints are for one class a row, and the task is {self.task.name}")
+        return Hints.read(hints, n_rows, self.ledger.declared)
 
     def hints_with(self, new: Hints | None, n_new: int) -> Hints | None:
         """Give the hints as they will be with more rows."""
@@ -63,8 +65,8 @@ class CurrentModel:
             return None
         return (self.hints or Hints.missing(self.ledger.n_rows)).append(new or Hints.missing(n_new))
 
-    def follow(self, event: Event, pool: Pool) -> None:
-        """Follow an event, before the ledger does. ``pool`` is the learner's, as it is now."""
+    def apply_event(self, event: Event, pool: Pool, task: Task) -> None:
+        """Follow an event, before the ledger does. ``pool`` and ``task`` are those after it."""
         kind, details, before = event.kind, event.details, self.hints
         if kind == "add":
             self.is_held = appended(self.is_held, np.zeros(len(event.rows)))
@@ -74,8 +76,8 @@ class CurrentModel:
             self.hints = self._hints_in(event)
         elif self.hints and kind in ("rename_class", "drop_class"):
             self.hints = self.hints.renamed(details["name"], details.get("to"), self.ledger.classes)
-        if kind in _NEW_INPUTS or self.hints is not before:
-            self.retrain(pool, self.task)
+        if kind in _NEW_INPUTS or self.hints is not before or task is not self.task:
+            self.trainer, self._training = Trainer(pool, task, self.n_threads, self.hints), None
         elif kind in _CLASS_EDITS or (kind in _ANSWERS and not self.is_held[event.rows].all()):
             self._training = None
 
@@ -117,6 +119,11 @@ class CurrentModel:
             classes = [name for name in ledger.classes if name in used or is_open]
             self._training = Training(rows, self.task.targets(labels, classes)[inverse], classes)
         return self._training
+
+    def human_labels(self) -> tuple[np.ndarray, Labelling]:
+        """List every labelled row, held out or not, and its label."""
+        rows = self.ledger.rows(LABELLED)
+        return rows, Labelling.told(self.task, self.ledger, rows, self.ledger.classes)
 
     @property
     def can_judge(self) -> bool:

@@ -4,7 +4,6 @@ import ast
 import json
 import os
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +11,14 @@ import numpy as np
 
 from .. import features
 from ..errors import FastalError
-from ..history.base import matching_pool
+from ..history.dataset import matching_pool
 from ..history.records import literal
 from ..history.values import as_array
 from ..pools.survey import check_finite
-from .inputs import Reading
+from .inputs import Inputs
 from .model.predictor import Predictor
-from .predicting import Predicting
-from .tasks import Task, make_task
+from .predicting import INTERVAL_COVERAGE, Predictions
+from .tasks import make_task
 
 if TYPE_CHECKING:
     from ..features import Encoder
@@ -32,7 +31,7 @@ FREE_BYTES, MOST_RATIO = 2**26, 100
 _SCALING = ("centre", "slope", "limit", "shift", "scale")
 
 
-class Model(Predicting):
+class Model:
     """Labels new rows as the learner that exported it did. `load_model` makes one."""
 
     def __init__(
@@ -40,17 +39,19 @@ class Model(Predicting):
         predictor: Predictor,
         classes: list[Any],
         can_judge: bool,
-        reading: Reading,
+        inputs: Inputs,
         columns: list[Any],
         n_threads: int | None = None,
+        id_column: str | None = None,
     ) -> None:
+        self._id_column = id_column
         self._predictor, self._classes, self._can_judge = predictor, classes, can_judge
-        self._reading, self._columns, self._n_threads = reading, columns, n_threads
+        self._inputs, self._columns, self._n_threads = inputs, columns, n_threads
 
     @property
     def task(self) -> str:
         """Whether a label is one class, a set or a number, as `Learner` names those."""
-        return self._task.name
+        return self._predictor.task.name
 
     @property
     def classes(self) -> np.ndarray:
@@ -65,25 +66,44 @@ class Model(Predicting):
     @property
     def encoder(self) -> "Encoder | None":
         """What turns raw rows into numbers, if they need that."""
-        return self._reading.encoder
+        return self._inputs.encoder
 
     @property
-    def _task(self) -> Task:
-        return self._predictor.task
+    def id_column(self) -> str | None:
+        """The name of the column that held the rows' ids, if `Learner.export` was given one."""
+        return self._id_column
 
-    def _class_lists(self) -> tuple[list[Any], list[Any], bool]:
-        return self._predictor.classes, self._classes, self._can_judge
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each row's label."""
+        return self._predictions(X).labels()
 
-    def _over(
-        self, X: Any, function: Callable[[np.ndarray], np.ndarray], for_labels: bool = False
-    ) -> np.ndarray:
-        rows = self._reading.rows(X, cache=False)
-        predictor = self._predictor.for_labels() if for_labels else self._predictor
-        pool = matching_pool(
-            rows, predictor.n_features, self._columns, self._n_threads, "the model"
-        )
+    def predict_with_confidence(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `predict` does, and each prediction's probability.
+
+        For a set, that is its expected Jaccard similarity, and for a number, the chance of being
+        within the tolerance. It is NaN with no tolerance, and while all training labels are alike.
+        """
+        return self._predictions(X).with_confidence()
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict probabilities, with one column for each of ``classes``."""
+        return self._predictions(X).probabilities()
+
+    def predict_interval(
+        self, X: Any, coverage: float = INTERVAL_COVERAGE
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the low and high ends of a range for each row's number.
+
+        The model expects a ``coverage`` share of labels in their ranges. An audit checks that.
+        """
+        return self._predictions(X).interval(coverage)
+
+    def _predictions(self, X: Any) -> Predictions:
+        rows, n_columns = self._inputs.rows(X), self._predictor.n_features
+        pool = matching_pool(rows, n_columns, self._columns, self._n_threads, "the model")
         check_finite(pool)
-        return predictor.apply(pool, function, self._reading.hints(pool))
+        hints = self._inputs.hints(pool)
+        return Predictions(self._predictor, pool, hints, self._classes, self._can_judge)
 
     def disclosure(self) -> str:
         """Say what a saved model gives away about the data that it was made from."""
@@ -107,15 +127,16 @@ class Model(Predicting):
         values = {
             "classes": self._classes,
             "fitted_classes": self._predictor.classes,
-            "class_texts": self._reading.class_texts,
+            "class_texts": self._inputs.class_texts,
             "columns": self._columns,
         }
         arrays: dict[str, Any] = self._predictor.to_arrays()
         header = {
             "version": FORMAT_VERSION,
             "task": self.task,
-            "tolerance": getattr(self._task, "tolerance", None),
+            "tolerance": getattr(self._predictor.task, "tolerance", None),
             "can_judge": self._can_judge,
+            "id_column": self._id_column,
             "encoder": self.encoder and self.encoder.concealed().to_dict(),
             "values": literal(values),
             "arrays": list(arrays),
@@ -152,9 +173,10 @@ def load_model(path: str | os.PathLike[str], n_threads: int | None = None) -> Mo
         values, saved = ast.literal_eval(header["values"]), header["encoder"]
         task = make_task(header["task"], tolerance=header["tolerance"])
         predictor = Predictor.from_arrays(arrays, task, list(values["fitted_classes"]))
-        reading = Reading(saved and features.Encoder.from_dict(saved), values["class_texts"])
+        inputs = Inputs(saved and features.Encoder.from_dict(saved), values["class_texts"])
         offered, columns = list(values["classes"]), list(values["columns"])
-        return Model(predictor, offered, bool(header["can_judge"]), reading, columns, n_threads)
+        can_judge, id_column = bool(header["can_judge"]), header.get("id_column")
+        return Model(predictor, offered, can_judge, inputs, columns, n_threads, id_column)
     except FastalError:
         raise
     except (ValueError, KeyError, TypeError, SyntaxError, RecursionError, MemoryError) as error:

@@ -1,13 +1,15 @@
 """The predictions that a learner and its exported model both offer."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import FastalError
+from ..pools import Pool
+from .model.hints import Hints
+from .model.predictor import Predictor
 from .tasks import Regression, Task
 
 INTERVAL_COVERAGE = 0.9
@@ -23,59 +25,47 @@ def decide(task: Task, outputs: np.ndarray) -> np.ndarray:
     return found
 
 
-class Predicting(ABC):
-    """Turns a model's outputs into labels, confidences, probabilities and intervals."""
+class Predictions(NamedTuple):
+    """A fitted model's predictions for some rows, in each of the forms that users ask for."""
 
-    @property
-    @abstractmethod
-    def _task(self) -> Task: ...
+    predictor: Predictor
+    pool: Pool
+    hints: Hints | None
+    classes: list[Any]
+    """The classes on offer, which may be more than the model was fitted to."""
+    can_judge: bool
+    """Whether the training labels differ, without which a confidence means nothing."""
 
-    @abstractmethod
-    def _over(
-        self, X: Any, function: Callable[[np.ndarray], np.ndarray], for_labels: bool = False
-    ) -> np.ndarray:
-        """Apply a function to the outputs for some rows, or to those of `Predictor.for_labels`."""
+    def labels(self) -> np.ndarray:
+        """Give each row's label."""
+        task = self.predictor.task
+        return task.labels(self._apply(task.decide, for_labels=True), self.predictor.classes)
 
-    @abstractmethod
-    def _class_lists(self) -> tuple[list[Any], list[Any], bool]:
-        """List the outputs' classes and those on offer, and tell whether labels have differed."""
+    def with_confidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give each row's label, and 1 - its expected loss."""
+        task = self.predictor.task
+        found = self._apply(partial(decide, task), for_labels=not task.has_loss)
+        confidence = 1 - found["risk"] if self.can_judge else np.full_like(found["risk"], np.nan)
+        return task.labels(found["target"].copy(), self.predictor.classes), confidence
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Predict each row's label."""
-        targets = self._over(X, self._task.decide, for_labels=True)
-        return self._task.labels(targets, self._class_lists()[0])
-
-    def predict_with_confidence(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return what `predict` does, and each prediction's probability.
-
-        For a set, that is its expected Jaccard similarity, and for a number, the chance of being
-        within the tolerance. It is NaN with no tolerance, and while all training labels are alike.
-        """
-        found = self._over(X, partial(decide, self._task), for_labels=not self._task.has_loss)
-        classes, _, can_judge = self._class_lists()
-        confidence = 1 - found["risk"] if can_judge else np.full_like(found["risk"], np.nan)
-        return self._task.labels(found["target"].copy(), classes), confidence
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict probabilities, with one column for each of ``classes``."""
-        if isinstance(self._task, Regression):
+    def probabilities(self) -> np.ndarray:
+        """Give a column for each class on offer."""
+        if isinstance(self.predictor.task, Regression):
             raise FastalError("numbers have no probabilities; call predict_interval")
-        found = self._over(X, np.asarray)
-        classes, offered, _ = self._class_lists()
-        if classes == offered:
+        found = self._apply(np.asarray)
+        if self.predictor.classes == self.classes:
             return found
-        column_of = {name: column for column, name in enumerate(offered)}
-        padded = np.zeros((len(found), len(offered)), found.dtype)
-        padded[:, [column_of[name] for name in classes]] = found
+        column_of = {name: column for column, name in enumerate(self.classes)}
+        padded = np.zeros((len(found), len(self.classes)), found.dtype)
+        padded[:, [column_of[name] for name in self.predictor.classes]] = found
         return padded
 
-    def predict_interval(
-        self, X: Any, coverage: float = INTERVAL_COVERAGE
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Give the low and high ends of a range for each row's number.
-
-        The model expects a ``coverage`` share of labels in their ranges. An audit checks that.
-        """
-        if not isinstance(self._task, Regression):
+    def interval(self, coverage: float) -> tuple[np.ndarray, np.ndarray]:
+        """Give the low and high ends of each row's prediction interval."""
+        if not isinstance(self.predictor.task, Regression):
             raise FastalError("only a regression has intervals; call predict_proba")
-        return self._task.interval(self._over(X, np.asarray), coverage)
+        return self.predictor.task.interval(self._apply(np.asarray), coverage)
+
+    def _apply(self, function: Callable[..., np.ndarray], for_labels: bool = False) -> np.ndarray:
+        predictor = self.predictor.for_labels() if for_labels else self.predictor
+        return predictor.apply(self.pool, function, self.hints)

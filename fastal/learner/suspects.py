@@ -4,6 +4,7 @@ import numpy as np
 
 from ..history.answers import UNNAMED
 from ..history.ledger import LABELLED
+from .audit.goal_state import GoalState
 from .current import CurrentModel
 from .labelling import Labelling
 from .tasks import Regression
@@ -38,7 +39,26 @@ def _held_out(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
     return rows, outputs
 
 
-def may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
+def due_for_review(goal: GoalState, by: str | None) -> np.ndarray:
+    """List the rows that wait for this person's second opinion: the goal's, then the overlap's."""
+    awaited = goal.to_check()
+    shared = np.setdiff1d(goal.team.due_second_opinions(), awaited)
+    return goal.team.open_to(np.append(awaited, shared), by)
+
+
+def to_ask_again(model: CurrentModel, goal: GoalState, by: str | None) -> np.ndarray:
+    """List the labelled rows that `Learner.ask` hands out again."""
+    team = goal.team
+    due = due_for_review(goal, by) if by else team.open_to(goal.to_check(), None)
+    if by in team.doubted:
+        return due
+    suspect = np.array([row for row in model.outliers() if row not in team.reviewed], np.int64)
+    if goal.goal:
+        suspect = np.append(suspect, _may_have_late_class(model, team))
+    return np.append(due, np.setdiff1d(team.open_to(suspect, None), due))
+
+
+def _may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
     """List the rows with only an outdated answer that the model could see in a late class."""
     names = {late.name for late in team.late.relevant()}
     columns = [i for i, name in enumerate(model.training.classes) if name in names]
@@ -51,12 +71,6 @@ def may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
     outdated = np.intersect1d(unchecked, answers.rows[team.late.is_outdated(answers)])
     is_likely = outputs[:, columns].sum(axis=1) > LATE_CHANCE
     return np.intersect1d(outdated, rows[is_likely & ~has_one])
-
-
-def unchecked_outliers(model: CurrentModel, team: Team) -> np.ndarray:
-    """List the rows whose number the model sets aside, and that have had no second look."""
-    rows = model.outliers()
-    return rows[[row not in team.reviewed for row in rows.tolist()]] if len(rows) else rows
 
 
 def _oddness(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:

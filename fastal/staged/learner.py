@@ -69,8 +69,6 @@ class StagedLearner(BaseLearner):
     n_threads : int, optional
     """
 
-    _shared = (*BaseLearner._shared, "_schedule")
-
     def __init__(
         self,
         X: Any,
@@ -102,11 +100,13 @@ class StagedLearner(BaseLearner):
         super().__init__(X, ids, classes, n_threads, settings)
         _check_two(self._ledger.classes)
         self._book = StageBook(self._ledger)
-        self._schedule = SCHEDULES[schedule](self._pool, choice, settings)
+        self._schedule = SCHEDULES[schedule](self._data.pool, choice, settings)
         self._fitted: Outcome | None = None
-        if not isinstance(model, str):
+        if self.has_pool and not isinstance(model, str):
             _ = self._schedule.model  # now, so that its faults show at once
-            self._n_threads = 1  # new rows go through the user's code, which may not be thread-safe
+            self._data.n_threads = (
+                1  # new rows go through the user's code, which may not be thread-safe
+            )
 
     @property
     @locked
@@ -135,7 +135,7 @@ class StagedLearner(BaseLearner):
         Under "sharp", a stage's come once it has passed its check, and a refuted run has none.
         """
         rows = self._advance().pseudo_labelled()
-        return self._ids.of(rows), self._ledger.decode(self._book.pseudo_codes[rows])
+        return self._data.ids.of(rows), self._ledger.decode(self._book.pseudo_codes[rows])
 
     @property
     @locked
@@ -168,7 +168,7 @@ class StagedLearner(BaseLearner):
         The batch is empty when the run is done, or while the rest of the stage is pending.
         The run's outcome does not depend on ``n``.
         """
-        n, by = self._pool.n_rows if n is None else check_count(n, "n"), self._labeller(by)
+        n, by = self._data.pool.n_rows if n is None else check_count(n, "n"), self._labeller(by)
         book = self._advance()
         affordable = self._schedule.budget_left(book) - (book.n_unanswered - book.n_unasked)
         return self._issue("ask", book.next_free(int(min(n, max(affordable, 0)))), by=by)
@@ -189,7 +189,7 @@ class StagedLearner(BaseLearner):
     @locked
     def predict(self, X: Any = None) -> np.ndarray:
         """Classify new rows, or by default the pool, with the best model so far."""
-        scores = self._outcome().scores(None if X is None else self._new_rows(X))
+        scores = self._outcome().scores(None if X is None else self._data.to_predict(X))
         return self._ledger.decode(self._book.codes(scores))
 
     @locked
@@ -201,29 +201,31 @@ class StagedLearner(BaseLearner):
         **options
             Arguments of `Learner`, such as ``max_error``.
         """
+        self._data.require_pool()
         ledger, answers = self._ledger, self._ledger.answers()
-        own: dict[str, Any] = {"classes": ledger.declared, "ids": self._ids.values}
-        learner = Learner(self._pool, **own | options)
-        learner._columns = self._columns
+        own: dict[str, Any] = {"classes": ledger.declared, "ids": self._data.ids.values}
+        learner = Learner(self._data.pool, **own | options)
+        learner._data.columns = self._data.columns
         names = np.array([*ledger.labellers, None], object)[answers.labellers]
         # Event by event, as one call may not give a row a label and then correct it.
-        for told in np.split(np.arange(len(names)), np.flatnonzero(np.diff(answers.events)) + 1):
-            ids, labels = self._ids.of(answers.rows[told]), ledger.decode(answers.codes[told])
-            learner.tell(ids, labels, by=names[told])
-        learner.skip(self._ids.of(ledger.rows(SKIPPED)))
+        for part in np.split(np.arange(len(names)), np.flatnonzero(np.diff(answers.events)) + 1):
+            ids, labels = self._data.ids.of(answers.rows[part]), ledger.decode(answers.codes[part])
+            learner.tell(ids, labels, by=names[part])
+        learner.skip(self._data.ids.of(ledger.rows(SKIPPED)))
         return learner
 
     @locked
     def summary(self) -> dict[str, Any]:
         """Count rows, labels and stages, and give the `status`, as plain values."""
-        self._advance()
+        if self.has_pool:
+            self._advance()
         return self._stored_summary()
 
     def _stored_summary(self) -> dict[str, Any]:
         book, schedule, outcome = self._book, self._schedule, self._fitted
         return {
             **super().summary(),
-            "schedule": self._settings["schedule"],
+            "schedule": self._file.arguments["schedule"],
             "done": bool(book.ending),
             "stages": [asdict(stage) for stage in book.stages],
             "stage_size": 0 if book.request is None else len(book.request.rows),
@@ -242,7 +244,9 @@ class StagedLearner(BaseLearner):
         ledger, book, details = self._ledger, self._book, event.details
         if not book.is_wanted[event.rows].all():
             for row in event.rows[~self._advance().is_wanted[event.rows]][:1]:
-                raise FastalError(f"id {self._ids.name(row)} is not one that this run asks for")
+                raise FastalError(
+                    f"id {self._data.ids.name(row)} is not one that this run asks for"
+                )
         labels = ledger.labels + list(details.get("new_labels", ()))
         if event.kind == "add_class" or ledger.declared:
             _check_two(list(dict.fromkeys([*ledger.classes, *details.get("new_labels", ())])))
@@ -264,6 +268,8 @@ class StagedLearner(BaseLearner):
     def _advance(self) -> StageBook:
         """Take the run's steps until it needs labels, or is over and has its classifier."""
         book = self._book
+        if not is_waiting(book, self._schedule) or self._lacks_classifier():
+            self._data.require_pool()
         while not is_waiting(book, self._schedule):
             self._apply(next_event(book, self._schedule))
         while self._lacks_classifier():

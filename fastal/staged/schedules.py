@@ -9,8 +9,9 @@ import numpy as np
 
 from ..history.events import Event, new_event
 from ..pools import Pool
+from .models.bounds import Sample
 from .models.choose import ModelChoice
-from .models.stage_model import Classifier, Sample, StageModel
+from .models.stage_model import Classifier, StageModel
 from .stages import SPENT, STOPPED, StageBook
 
 LAST_FIRST_LEVEL = 30  # a margin of 2⁻³⁰ is near rounding error, so no run starts later
@@ -24,6 +25,9 @@ class Schedule(ABC):
     def __init__(self, pool: Pool, choice: ModelChoice, settings: dict[str, Any]) -> None:
         self.pool, self.choice = pool, choice
         self.delta, self.slack, self.budget = (settings[k] for k in ("delta", "slack", "budget"))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Schedule":
+        return self  # so a learner's forks share its model
 
     @cached_property
     def model(self) -> StageModel:

@@ -7,8 +7,8 @@ import numpy as np
 from ..history.events import Event, new_event
 from ..history.ledger import LABELLED
 from .check import FIRST_CHECK, check_stage
-from .models.bounds import Bounds, Evidence
-from .models.stage_model import Classifier, Sample, StageModel
+from .models.bounds import Bounds, Evidence, Sample
+from .models.stage_model import Classifier, StageModel
 from .schedules import Schedule
 from .stages import REFUTED, SPENT, StageBook
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fastal import FastalError
 from fastal.history.base import BaseLearner
+from fastal.history.events import new_event
 from fastal.history.labels import LabelKind
 from fastal.history.ledger import FREE, LABELLED, PENDING
 from fastal.learner.tasks import make_task
@@ -20,6 +21,13 @@ class Plain(BaseLearner):
     def __init__(self, X, classes=None, ids=None, task=None):
         kind = make_task(task) if task else LabelKind()
         super().__init__(X, ids, classes, None, {"task": task}, kind)
+
+    def add(self, X, ids):
+        return self._issue("add", self._data.append(X, ids), **self._data.details)
+
+    def replace_pool(self, X):
+        self._data.replace(X)
+        self.adopt([new_event("features", **self._data.details)])
 
 
 def standing(learner):

@@ -34,7 +34,7 @@ def test_added_rows_are_saved_and_loaded(first, second):
     learner.tell(ids[:1], ["a"])
     learner.save("work.db")
     before = learner.fork()
-    assert learner._append(X[5:7], second).tolist() == ids[5:]
+    assert learner.add(X[5:7], second).tolist() == ids[5:]
     learner.tell(ids[6:], ["b"])
     learner.save("work.db")
     loaded = Plain.load("work.db", X[:7])
@@ -50,8 +50,8 @@ def test_added_rows_are_saved_and_loaded(first, second):
 
 def test_a_frames_index_names_added_rows_unless_it_only_counts():
     learner = Plain(pd.DataFrame(X[:5]))
-    assert learner._append(pd.DataFrame(X[5:7]), None).tolist() == [5, 6]
-    assert learner._append(pd.DataFrame(X[7:9], index=[20, 10]), None).tolist() == [20, 10]
+    assert learner.add(pd.DataFrame(X[5:7]), None).tolist() == [5, 6]
+    assert learner.add(pd.DataFrame(X[7:9], index=[20, 10]), None).tolist() == [20, 10]
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,8 @@ def test_a_frames_index_names_added_rows_unless_it_only_counts():
 def test_refused_rows_change_nothing(rows, ids, message):
     learner = Plain(X[:3], ids=list("abc"))
     with pytest.raises(FastalError, match=message):
-        learner._append(rows, ids)
-    learner._append(X[3:5], ["y", "z"])
+        learner.add(rows, ids)
+    learner.add(X[3:5], ["y", "z"])
     learner.save("work.db")
     assert Plain.load("work.db", X[:5]).summary()["n_rows"] == 5
 
@@ -78,8 +78,8 @@ def test_new_features_keep_every_label():
     learner.tell([1, 2], ["a", "b"])
     learner.save("work.db")
     with pytest.raises(FastalError, match="2,999 rows"):
-        learner._replace_pool(better[1:])
-    learner._replace_pool(better)
+        learner.replace_pool(better[1:])
+    learner.replace_pool(better)
     learner.save("work.db")
     assert Plain.load("work.db", better).labelled[1].tolist() == ["a", "b"]
     with pytest.raises(FastalError, match="the pool has changed"):
@@ -88,12 +88,12 @@ def test_new_features_keep_every_label():
 
 def test_arrays_and_stored_values_come_back():
     learner, arrays = Plain(X), {"weights": X.astype("f4").T, "names": np.array(["é", "b"])}
-    learner._stored = {"encoder": {"columns": ["a"]}}
+    learner._file.stored = {"encoder": {"columns": ["a"]}}
     learner.adopt([new_event("unheard of", [1], arrays=arrays)])
     learner.save("work.db")
     loaded = Plain.load("work.db", X)
     np.testing.assert_equal(loaded.history[0].arrays, arrays)
-    assert loaded._stored == learner._stored and not loaded.ledger.state.any()
+    assert loaded._file.stored == learner._file.stored and not loaded.ledger.state.any()
 
 
 def test_catching_up_takes_others_steps_or_declines():
@@ -116,7 +116,7 @@ def test_catching_up_takes_others_steps_or_declines():
         astray.save("work.db")
     astray.save("other.db")
     assert not catch_up(astray)
-    second._append(X[9:10], None)
+    second.add(X[9:10], None)
     second.save("work.db")
     assert not catch_up(first) and not len(first.skipped)
 

@@ -196,3 +196,12 @@ def test_a_model_of_the_first_format_predicts_as_it_did():
     table = pd.read_csv(folder / "rows.csv")
     chances = fastal.load_model(folder / "model.npz").predict_proba(table)
     np.testing.assert_allclose(chances[:, 1], table["chance"], atol=1e-4)
+
+
+def test_a_model_keeps_the_name_of_its_id_column(rng, tmp_path):
+    learner = taught(rng.random((300, 2)), np.arange(300) % 2)
+    learner.export(tmp_path / "model.npz", id_column="ticket")
+    fastal.load_model(tmp_path / "model.npz").save(tmp_path / "copy.npz")
+    assert fastal.load_model(tmp_path / "copy.npz").id_column == "ticket"
+    older = Path(__file__).parent.parent / "fixtures/model1/model.npz"
+    assert fastal.load_model(older).id_column is None

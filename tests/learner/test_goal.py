@@ -78,9 +78,9 @@ def test_no_more_rows_go_out_than_may_be_needed(pool):
 
 def test_slips_that_are_corrected_are_not_taken_for_mended_errors(pool):
     X, y = pool
-    learner = until(Learner(X, max_error=0.02), y, lambda one: one._progress.n_drawn > 30)
+    learner = until(Learner(X, max_error=0.02), y, lambda one: one._goal.n_drawn > 30)
     learner.tell(np.flatnonzero(X[:, 0] > 1.2), ["out"] * (X[:, 0] > 1.2).sum())
-    learner.withdraw(learner._progress.audit.drawn)
+    learner.withdraw(learner._goal.audit.drawn)
     learner.tell(np.flatnonzero(X[:, 0] > 1.2), y[X[:, 0] > 1.2])
     learner.tell(learner.pending, y[learner.pending])
     assert not learner.done

@@ -14,13 +14,12 @@ from staged_reference import Slopes, line_rows, noisy_labels, ridge
 
 from fastal.pools import as_pool
 from fastal.pools.affine import AS_GIVEN
-from fastal.staged.models.bounds import Evidence
+from fastal.staged.models.bounds import Evidence, Sample
 from fastal.staged.models.class_bounds import MemberBounds
 from fastal.staged.models.classes import CustomModel
 from fastal.staged.models.logistic_bounds import _Cone, _log_marginal
 from fastal.staged.models.logistic_path import likeliest, logistic_path
 from fastal.staged.models.ridge_bounds import RidgeBounds
-from fastal.staged.models.stage_model import Sample
 
 
 def evidence(X, y, n_earlier, rest):

@@ -9,8 +9,8 @@ from staged_reference import noisy_labels
 import fastal
 from fastal.pools import as_pool
 from fastal.pools.affine import AS_GIVEN
+from fastal.staged.models.bounds import Sample
 from fastal.staged.models.linear import LinearModel
-from fastal.staged.models.stage_model import Sample
 
 X = np.random.default_rng(0).standard_normal((300_000, 3))
 PARABOLA = X[:, 0] + X[:, 1] ** 2 > 1

@@ -27,9 +27,9 @@ from fastal.selector.driver import greedy
 from fastal.selector.kernels import make_kernel
 from fastal.selector.metrics.classes import PairMetric
 from fastal.staged.models import glm
+from fastal.staged.models.bounds import Sample
 from fastal.staged.models.linear import LogisticModel
 from fastal.staged.models.nystrom import KernelFeatures
-from fastal.staged.models.stage_model import Sample
 from fastal.staged.models.standardize import standardizer
 from fastal.staged.models.svm import fit_hard_margin
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...history.ledger import SKIPPED
 from ..labelling import Labelling, answers_about
-from .progress import Progress
+from .goal_state import GoalState
 
 MOST_KEPT = 4000
 """Older predictions come from a model that no longer says much about this one."""
@@ -21,10 +21,10 @@ class TrackRecord(NamedTuple):
     """The labels that the model had when it made each."""
 
 
-def track_record(progress: Progress) -> TrackRecord:
+def track_record(goal_state: GoalState) -> TrackRecord:
     """Measure recent predictions by the answers that count. A skip is a loss, as in the audit."""
-    goal, ledger, recent, n_kept = progress.goal, progress.ledger, [], 0
-    for event in reversed(progress.forecasts):
+    goal, ledger, recent, n_kept = goal_state.goal, goal_state.ledger, [], 0
+    for event in reversed(goal_state.forecasts):
         recent.append(event)
         if (n_kept := n_kept + len(event.rows)) >= MOST_KEPT:
             break
@@ -38,7 +38,7 @@ def track_record(progress: Progress) -> TrackRecord:
     predicted = Labelling(np.concatenate([part.targets for part in parts])[latest], classes)
     risks = np.concatenate([event.arrays["risks"] for event in recent])[latest]
     n_labels = np.concatenate([np.full(len(e.rows), e.details["n_labels"]) for e in recent])[latest]
-    answers, places = answers_about(progress.team.trusted_answers(), rows)
+    answers, places = answers_about(goal_state.team.trusted_answers(), rows)
     losses = goal.losses(predicted.at(places), [ledger.labels[c] for c in answers.codes.tolist()])
     skipped = np.flatnonzero(ledger.state[rows] == SKIPPED)
     places = np.append(places, skipped)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import FastalError
 from ...history.events import Event, new_event
-from ...history.ledger import FREE, LABELLED, PENDING, SKIPPED, Ledger
+from ...history.ledger import FREE, LABELLED, PENDING, SKIPPED
 from ..current import CurrentModel
 from ..labelling import Labelling, loss_ranges, task_loss
 from ..tasks import Regression
@@ -41,8 +41,9 @@ class UniformAudit:
     every later draw could have reached too.
     """
 
-    def __init__(self, ledger: Ledger, team: Team) -> None:
-        self.ledger, self.team = ledger, team
+    def __init__(self, model: CurrentModel, team: Team) -> None:
+        self.model, self.team = model, team
+        self.ledger = ledger = model.ledger
         self.batches: list[np.ndarray] = []
         self.was_free = self.is_reachable = np.ones(ledger.n_rows, bool)
         self.was_asked = np.zeros(ledger.n_rows, bool)
@@ -61,9 +62,11 @@ class UniformAudit:
         """The audit's rows, in the order of drawing."""
         return np.concatenate([np.empty(0, np.int64), *self.batches])
 
-    def cases(self, event: Event, model: CurrentModel) -> list[str]:
-        """List the special cases in `RULES` that a "tell" or "withdraw" event falls under."""
-        rows, is_held = event.rows, model.is_held[event.rows]
+    def cases(self, event: Event) -> list[str]:
+        """List the special cases in `RULES` that depend on this audit, for an event."""
+        if event.kind not in ("tell", "withdraw"):
+            return ["with hints"] if event.kind == "add" and event.arrays else []
+        rows, is_held = event.rows, self.model.is_held[event.rows]
         before = self.ledger.codes[rows]
         is_replaced = (before >= 0) & (before != event.codes if event.kind == "tell" else True)
         is_drawn = is_held
@@ -77,16 +80,16 @@ class UniformAudit:
         }
         return [case for case, applies in found.items() if applies]
 
-    def apply(self, event: Event, rule: Rule, model: CurrentModel) -> None:
+    def apply(self, event: Event, rule: Rule) -> None:
         """Follow an event, before the ledger and the model do."""
-        kind, rows, details, is_held = event.kind, event.rows, event.details, model.is_held
+        kind, rows, details, is_held = event.kind, event.rows, event.details, self.model.is_held
         if rule.uniform_finished == Effect.END:
             self.certificate = None
         effect = rule.uniform_running
         if self.is_seen and effect == Effect.RETEST:
             self.n_models += 1
         elif (self.is_seen and effect == Effect.END) or (self.batches and effect == Effect.DISCARD):
-            self._end(kind, model)
+            self._end(kind)
         elif not self.is_seen and kind == "tell" and is_held[rows].any():
             self.is_seen, self.n_models = True, self.n_models + 1
         if kind in ("ask", "audit"):
@@ -112,12 +115,12 @@ class UniformAudit:
         if kind in ("tell", "skip", "release", "withdraw") or rule.uniform_running:
             self.figures = None
 
-    def _end(self, kind: str, model: CurrentModel) -> None:
+    def _end(self, kind: str) -> None:
         """Give up the draws, whose labels may then train the model."""
         self.batches, self.is_seen, self.n_ended = [], False, self.n_ended + 1
         self.was_free = self.is_reachable = np.ones(self.ledger.n_rows, bool)
         self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since it was drawn")
-        model.hold_none()
+        self.model.hold_none()
 
     def _stands(self, event: Event) -> bool:
         """Tell whether a "certify" event rests on the present draws and the present loss."""
@@ -156,9 +159,9 @@ class UniformAudit:
         number = self.n_models + (not self.is_seen)
         return (1 - confidence) / (number * (number + 1))
 
-    def accuracy(self, model: CurrentModel, confidence: float) -> Accuracy:
+    def accuracy(self, confidence: float) -> Accuracy:
         """Estimate how often the model is right about unlabelled rows."""
-        self.figures = self.figures or self._measure(model)
+        self.figures = self.figures or self._measure()
         figures = dict(self.figures)
         right, n_skipped = figures.pop("right"), figures.pop("n_skipped")
         if right is None:
@@ -171,8 +174,8 @@ class UniformAudit:
         low, high = share * low, share * high + (1 - share)
         return Accuracy(right / (n_audited + n_skipped), low, high, confidence, **figures)
 
-    def _measure(self, model: CurrentModel) -> dict[str, Any]:
-        ledger, task = self.ledger, model.task
+    def _measure(self) -> dict[str, Any]:
+        ledger, task = self.ledger, self.model.task
         # A batch that nobody has started on says nothing yet.
         started = [i for i, rows in enumerate(self.batches) if ledger.state[rows].max() > PENDING]
         drawn = self.drawn[: sum(map(len, self.batches[: max(started, default=-1) + 1]))]
@@ -181,9 +184,9 @@ class UniformAudit:
             raise FastalError(
                 self.ended or "there are no audit labels yet; call audit, and tell its labels"
             )
-        told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], model.predict(rows)
+        told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], self.model.predict(rows)
         if isinstance(task, Regression):
-            figures = number_figures(task, model.apply(np.asarray, rows), told)
+            figures = number_figures(task, self.model.apply(np.asarray, rows), told)
         else:
             figures = class_figures(task, task.read_all(predicted.labels(task)), told)
         return {
@@ -194,35 +197,44 @@ class UniformAudit:
             **figures,
         }
 
-    def certify(
-        self, model: CurrentModel, max_error: float, confidence: float
-    ) -> tuple[Event, int | None, str]:
+    def certify(self, max_error: float, confidence: float) -> tuple[Event, int | None, str]:
         """Give a "certify" event, any further audit labels that it needs, and a message."""
         ledger, drawn = self.ledger, self.drawn
-        predicted, risks = model.predict_with_risks()
+        predicted, risks = self.model.predict_with_risks()
         population = np.flatnonzero(self.was_free if len(drawn) else ledger.state == FREE)
         ranked = population[np.argsort(risks[population], kind="stable")]
         rank = np.empty(ledger.n_rows, np.uint32)
         rank[ranked] = np.arange(len(ranked))
-        is_open = (self.is_reachable & ~model.is_held & (ledger.state <= PENDING))[ranked]
-        loss = partial(task_loss, model.task)
+        is_open = (self.is_reachable & ~self.model.is_held & (ledger.state <= PENDING))[ranked]
+        loss = partial(task_loss, self.model.task)
         losses = loss_ranges(
             loss, predicted.at(drawn), drawn, self.team.trusted_answers(), ledger.labels
         )
         test = Cutoffs(is_open, rank[drawn], losses, self.risk(confidence), predicted.least_loss)
-        n_top = test.certified(max_error) if model.can_judge else 0
+        n_top = test.certified(max_error) if self.model.can_judge else 0
         rows = np.sort(ranked[:n_top][is_open[:n_top]])
         details = {"max_error": max_error, "confidence": confidence, "classes": predicted.classes}
         details["audit"] = self.n_ended
         event = new_event("certify", rows, (), {"targets": predicted.targets[rows]}, **details)
         if not n_top:
-            return event, *self._obstacle(model, test, max_error)
+            return event, *self._obstacle(test, max_error)
         share = len(rows) / (ledger.n_rows - ledger.count(LABELLED))
         message = (
             f"{len(rows):,} rows, {share:.0%} of the unlabelled ones, have at most "
             f"{percent(max_error)} errors, with {percent(confidence)} confidence."
         )
         return event, 0, message
+
+    def summary(self, fit: bool) -> dict[str, Any]:
+        """Describe the audit as plain values. Without ``fit``, no model is fitted for that."""
+        n_audited, accuracy, certified = len(self.answered()), None, None
+        if self.figures or (fit and n_audited and len(self.model.training.rows)):
+            accuracy = vars(self.accuracy(0.95))
+        if self.certificate:
+            event = self.certificate.event
+            certified = {name: event.details[name] for name in ("max_error", "confidence")}
+            certified["n_rows"] = int((self.ledger.state[event.rows] != LABELLED).sum())
+        return {"n_audited": n_audited, "accuracy": accuracy, "certified": certified}
 
     def repeats(self, event: Event) -> bool:
         """Tell whether a "certify" event says just what the last one did."""
@@ -232,11 +244,9 @@ class UniformAudit:
         is_same = last.details == event.details and np.array_equal(last.rows, event.rows)
         return is_same and np.array_equal(labelling.targets, event.arrays["targets"])
 
-    def _obstacle(
-        self, model: CurrentModel, test: Cutoffs, max_error: float
-    ) -> tuple[int | None, str]:
+    def _obstacle(self, test: Cutoffs, max_error: float) -> tuple[int | None, str]:
         states = self.ledger.state[self.drawn]
-        if not model.can_judge:
+        if not self.model.can_judge:
             return None, "Nothing is certified: every training label is the same. Label more."
         if not test.is_open.any():
             return None, (

@@ -1,24 +1,28 @@
 """What the sharp schedule needs from a confidence set, and the algebra that the sets share."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...pools import Pool, Rows
 
-if TYPE_CHECKING:
-    from .stage_model import Sample
-
 FLAT = 1e-12  # a Gram matrix's eigenvalues below this share of the largest are rounding errors
 N_COMPARED = 2000  # undecided rows, on which to choose among bounds that are all valid
+
+
+class Sample(NamedTuple):
+    """Some of a model's rows, with labels of ±1."""
+
+    pool: Pool
+    signs: np.ndarray
 
 
 class Evidence(NamedTuple):
     """What is known when a stage closes."""
 
-    labelled: "Sample"
-    latest: "Sample"  # the stage's own labels, whose rows were chosen before any of them was seen
+    labelled: Sample
+    latest: Sample  # the stage's own labels, whose rows were chosen before any of them was seen
     undecided: Pool
     n_rows: int  # in the whole pool
     level: int

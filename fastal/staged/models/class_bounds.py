@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 
 from ...pools import Rows
 from ...selector.metrics.base import Metric
-from .bounds import Bounds, sure_sides
-from .stage_model import DecisionFunction, Sample
+from .bounds import Bounds, Sample, sure_sides
+from .stage_model import DecisionFunction
 
 LEAST_CHANCE = 1e-300  # keeps the logarithm finite for a member that rules a label out
 

@@ -16,9 +16,9 @@ from ...selector.api import started
 from ...selector.driver import Selection
 from ...selector.metrics.base import Metric
 from ...selector.metrics.classes import CallbackMetric, PairMetric
-from .bounds import Bounds, Evidence
+from .bounds import Bounds, Evidence, Sample
 from .class_bounds import LeastSquaresBounds, MemberBounds
-from .stage_model import Classifier, DecisionFunction, Sample, StageModel
+from .stage_model import Classifier, DecisionFunction, StageModel
 
 MAX_MEMBERS = 4096  # a design keeps a weight for each pair: 128 MB
 

@@ -13,13 +13,13 @@ from ...selector.api import with_linear_metric
 from ...selector.driver import Selection
 from ...selector.metrics.base import Metric
 from ...selector.metrics.kernel import Kernel
-from .bounds import Bounds, Evidence, NoBounds, whitening
+from .bounds import Bounds, Evidence, NoBounds, Sample, whitening
 from .glm import DesignMatrix, fit_bounded_logistic, fit_ridge, fit_tuned_logistic
 from .logistic_bounds import LogisticBounds
 from .logistic_path import likeliest, logistic_path
 from .nystrom import EXACT, KernelFeatures
 from .ridge_bounds import RidgeBounds
-from .stage_model import Classifier, DecisionFunction, Sample, StageModel
+from .stage_model import Classifier, DecisionFunction, StageModel
 from .svm import fit_hard_margin
 
 MOST_WHITENED = 1024  # columns; whitening costs their square for each row

@@ -7,9 +7,8 @@ import numpy as np
 
 from ...pools import Pool, Rows
 from ...pools.affine import Affine
-from .bounds import N_COMPARED, Bounds, Evidence, forecast_variances, sure_sides
+from .bounds import N_COMPARED, Bounds, Evidence, Sample, forecast_variances, sure_sides
 from .glm import DesignMatrix
-from .stage_model import Sample
 
 MIXTURE_STEP = 4.0  # between the precisions that are tried; finer steps gain less than they cost
 

@@ -11,17 +11,10 @@ from ...pools import Pool, Rows
 from ...selector.driver import Selection, greedy
 from ...selector.metrics.base import Metric
 from ...selector.progress import Bar
-from .bounds import Bounds, Evidence
+from .bounds import Bounds, Evidence, Sample
 
 DecisionFunction: TypeAlias = Callable[[Rows], np.ndarray]
 """Gives each of a model's rows a number that is positive where the label seems to be +1."""
-
-
-class Sample(NamedTuple):
-    """Some of a model's rows, with labels of ±1."""
-
-    pool: Pool
-    signs: np.ndarray
 
 
 class Classifier(NamedTuple):

@@ -15,9 +15,9 @@ from ..labelling import Labelling
 from ..suspects import careless_labeller
 from .calibration import Calibration, calibrate
 from .evidence import least_excess
+from .goal_state import GoalState
 from .goals import RecallGoal
 from .plan import Plan, Situation, cheapest_plan, draw
-from .progress import Progress
 from .record import track_record
 
 N_SAMPLED = 20_000
@@ -70,28 +70,32 @@ class Outlook(NamedTuple):
         return self.plan.n_labels + len(self.awaited)
 
 
-class Pursuit:
+class BatchPlanner:
     """The choice of one batch, for a goal that is not yet met."""
 
     def __init__(
-        self, progress: Progress, model: CurrentModel, rng: np.random.Generator, by: str | None
+        self, goal_state: GoalState, model: CurrentModel, rng: np.random.Generator, by: str | None
     ) -> None:
-        assert progress.goal
-        self.progress, self.goal, self.ledger = progress, progress.goal, progress.ledger
+        assert goal_state.goal
+        self.goal_state, self.goal, self.ledger = goal_state, goal_state.goal, goal_state.ledger
         self.model, self.rng, self.by = model, rng, by
-        self.skipped = progress.team.skipped()
-        n_lost = len(np.intersect1d(self.skipped, progress.unchecked_finds()))
+        self.skipped = goal_state.team.skipped()
+        n_lost = len(np.intersect1d(self.skipped, goal_state.unchecked_finds()))
         self._allowed = self.goal.allowed(self.ledger) - self.goal.reward * n_lost
 
     def events(self, n: int) -> Iterator[Event]:
         """Yield any "freeze" that is due, to be applied at once, and then any batch."""
-        progress, ledger, is_find = self.progress, self.ledger, isinstance(self.goal, RecallGoal)
+        goal_state, ledger, is_find = (
+            self.goal_state,
+            self.ledger,
+            isinstance(self.goal, RecallGoal),
+        )
         self._check_skips(is_find)
         if not self.model.can_judge or (is_find and not self.goal.allowed(ledger)):
             rows = self.model.batch(n, self.rng)
             yield from self._batch("ask", rows if len(rows) else ledger.rows(FREE)[:n])
             return
-        going = self._going_plan() if progress.can_go_on() else None
+        going = self._going_plan() if goal_state.can_go_on() else None
         # Finding a class leaves nothing to freeze anew, unless rows have been added.
         fresh = None if is_find and going and not self._owed(going).size else self._fresh_plan()
         if fresh and (going is None or self._should_restart(fresh, going)):
@@ -105,8 +109,8 @@ class Pursuit:
 
     def _training_batch(self, n: int) -> np.ndarray:
         """Choose by the model, or at random while it knows nothing of a class that was added."""
-        late = [one.name for one in self.progress.team.late.relevant()]
-        n_since = self.ledger.count(LABELLED) - self.progress.n_labels_before_change
+        late = [one.name for one in self.goal_state.team.late.relevant()]
+        n_since = self.ledger.count(LABELLED) - self.goal_state.n_labels_before_change
         if n_since < MOST_RANDOM and not all(self.ledger.class_counts[name] for name in late):
             free = self.model.rows(FREE)
             return self.rng.choice(free, min(n, len(free)), replace=False)
@@ -126,7 +130,7 @@ class Pursuit:
         """Count the training rows to hand out before an audit begins."""
         least = math.ceil(LEAST_TRAINING * plan.n_labels)
         n_more = max(plan.n_chosen - self.ledger.count(PENDING), 0)
-        n_labels = self.ledger.count(LABELLED) - self.progress.n_labels_before_change
+        n_labels = self.ledger.count(LABELLED) - self.goal_state.n_labels_before_change
         # A few rows are as well mended in the audit's first batch, which saves a round.
         is_due = n_more >= least or n_labels < least
         return max(n_more, least) if is_due and self.model.has_rows_to_ask() else 0
@@ -142,7 +146,7 @@ class Pursuit:
 
     @cached_property
     def _calibration(self) -> Calibration:
-        record = track_record(self.progress)
+        record = track_record(self.goal_state)
         growth = np.log(self.ledger.count(LABELLED) / record.n_labels.clip(1)).clip(0)
         return calibrate(record.risks, record.losses, 0.5 ** (growth / np.log1p(HALF_LIFE)))
 
@@ -162,9 +166,9 @@ class Pursuit:
 
     def _fresh_plan(self) -> Outlook | None:
         """Plan to train some more and start a new audit, if any row is left for that."""
-        progress = self.progress
+        goal_state = self.goal_state
         is_open = self.ledger.state == FREE
-        is_open[progress.team.unchecked()] = True
+        is_open[goal_state.team.unchecked()] = True
         is_open[self.skipped] = False
         rows = np.flatnonzero(is_open)
         if not len(rows):
@@ -172,21 +176,21 @@ class Pursuit:
         predicted, risks = self._predict(self._sample(rows), None)
         risks = self._calibration(risks)
         now = self._situation(
-            risks, len(rows), predicted, -np.log(progress.risk(progress.n_audits + 1))
+            risks, len(rows), predicted, -np.log(goal_state.risk(goal_state.n_audits + 1))
         )
         loss_left, pending = float(risks.mean() * len(rows)), self.ledger.rows(PENDING)
         return Outlook(cheapest_plan(now), loss_left, awaited=pending)
 
     def _going_plan(self) -> Outlook:
         """Plan to finish the audit, supposing that the awaited rows turn out right."""
-        progress, audit = self.progress, self.progress.audit
+        goal_state, audit = self.goal_state, self.goal_state.audit
         assert audit
-        rows, (taken, losses) = audit.in_reach(), progress.losses()
+        rows, (taken, losses) = audit.in_reach(), goal_state.losses()
         is_awaited = np.isnan(losses[:, 0]) & ~np.isin(taken, self.skipped)
         losses[is_awaited], awaited = 0, taken[is_awaited]
-        losses[is_awaited & np.isin(taken, progress.unchecked_finds())] = 1
+        losses[is_awaited & np.isin(taken, goal_state.unchecked_finds())] = 1
         evidence = audit.draws(taken, losses).log_evidence(self._excess(audit.frozen))
-        wanted = -np.log(progress.risk(progress.n_audits))
+        wanted = -np.log(goal_state.risk(goal_state.n_audits))
         if evidence.max() >= wanted or not len(rows):
             return Outlook(Plan(0, 0, 0, 1), 0.0, awaited=awaited)
         sample = self._sample(rows)
@@ -205,15 +209,15 @@ class Pursuit:
         return least_excess(self._allowed, predicted.least_loss)
 
     def _frozen_risks(self, rows: np.ndarray) -> np.ndarray:
-        assert self.progress.audit
-        return self._calibration(self._predict(rows, self.progress.audit.frozen)[1])
+        assert self.goal_state.audit
+        return self._calibration(self._predict(rows, self.goal_state.audit.frozen)[1])
 
     def _situation(
         self, risks: np.ndarray, n_rows: int, predicted: Labelling, wanted: float
     ) -> Situation:
         excess = self._excess(predicted) - len(self.skipped)
         excess = max(excess, predicted.least_loss, LEAST_EXCESS)
-        hope = (1 - OPTIMISM) * np.exp(-self.progress.n_drawn / OPTIMISM_DRAWS)
+        hope = (1 - OPTIMISM) * np.exp(-self.goal_state.n_drawn / OPTIMISM_DRAWS)
         mendable = MENDABLE * self.ledger.count(LABELLED)
         risks = risks * (1 - min(hope, mendable / (risks.mean() * n_rows)))
         severity = self._calibration.severity
@@ -221,7 +225,7 @@ class Pursuit:
 
     def _audit(self, n: int, outlook: Outlook) -> Iterator[Event]:
         """Hand out the rows that the audit is owed, or else its riskiest and then new draws."""
-        audit, plan, state = self.progress.audit, outlook.plan, self.ledger.state
+        audit, plan, state = self.goal_state.audit, outlook.plan, self.ledger.state
         assert audit
         owed = self._owed(outlook)
         if len(owed) or not plan.n_labels:
@@ -249,7 +253,7 @@ class Pursuit:
         """Yield a batch's event, with what the model predicts before it has seen the answers."""
         details: dict[str, Any] = {"by": self.by, "for_goal": True}
         if len(rows) and outlook:
-            audit = self.progress.audit if "stakes" in arrays else None
+            audit = self.goal_state.audit if "stakes" in arrays else None
             predicted, risks = self._predict(np.sort(rows), audit.frozen if audit else None)
             back, n_labels = rows.argsort().argsort(), self.ledger.count(LABELLED)
             arrays |= {"targets": predicted.targets[back], "risks": risks[back]}
@@ -259,14 +263,14 @@ class Pursuit:
                 "expected_total": n_labels + round(outlook.n_labels),
                 "estimate": self.goal.estimate(outlook.loss_left, self.ledger),
             }
-            if name := careless_labeller(self.model, self.progress.team):
+            if name := careless_labeller(self.model, self.goal_state.team):
                 details["careless"] = name
         if len(rows) or arrays:
             yield new_event(kind, rows, (), arrays, **details)
 
     def _freeze(self) -> Event:
         """Fix the label that each row will get unless a trusted person gives it one."""
-        ledger, task, rows = self.ledger, self.goal.task, self.progress.team.unchecked()
+        ledger, task, rows = self.ledger, self.goal.task, self.goal_state.team.unchecked()
         if isinstance(self.goal, RecallGoal):
             frozen = Labelling(np.zeros(ledger.n_rows, np.int8), [])
         else:

@@ -1,17 +1,21 @@
 """How far a goal has come, from the history alone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...errors import FastalError
 from ...history.events import Event
 from ...history.ledger import FREE, LABELLED, Ledger
 from ..labelling import Labelling, loss_ranges
+from ..tasks import Task, make_task
 from ..team import Team
 from .changes import Effect, Rule
 from .evidence import least_excess
-from .goals import ErrorGoal, Goal, RecallGoal
+from .goals import ErrorGoal, Goal, RecallGoal, make_goal
 from .weighted import WeightedAudit, risk_share
+
+NO_GOAL = {"max_error": None, "confidence": 0.95, "find": None, "recall": None, "tolerance": None}
 
 
 class Seal(NamedTuple):
@@ -22,11 +26,12 @@ class Seal(NamedTuple):
     risk: float
 
 
-class Progress:
+class GoalState:
     """A goal, its latest audit, and the predictions that were made for the rows handed out."""
 
-    def __init__(self, ledger: Ledger, team: Team) -> None:
-        self.ledger, self.team = ledger, team
+    def __init__(self, ledger: Ledger, team: Team, task: Task) -> None:
+        self.ledger, self.team, self.task = ledger, team, task
+        self.settings: dict[str, Any] = NO_GOAL
         self.goal: Goal | None = None
         self._audit: WeightedAudit | None = None
         self._suspended_at: int | None = None
@@ -51,9 +56,43 @@ class Progress:
             return None
         return self._audit
 
-    def aim(self, goal: Goal | None) -> None:
-        """Change the goal."""
-        self.goal, self.expected_total, self._is_met = goal, None, None
+    def checked(self, **given: Any) -> dict[str, Any]:
+        """Check the arguments of `Learner.set_goal`, and fill in their defaults."""
+        task = make_task(self.task.name, given["find"], given["tolerance"])
+        goal = make_goal(task, given["max_error"], given["recall"], given["confidence"])
+        if goal is None and given["confidence"] != NO_GOAL["confidence"]:
+            raise FastalError("a confidence belongs to a goal", max_error="set one")
+        settings = {**NO_GOAL, **(goal.settings() if goal else {})}
+        find, declared = settings["find"], self.ledger.declared
+        if find is not None and declared is not None and find not in declared:
+            raise FastalError(f"the class to find, {find!r}, is not among the classes {declared}")
+        return settings
+
+    def _set(self, settings: dict[str, Any]) -> None:
+        self.settings, self.expected_total = settings, None
+        self.task = task = make_task(self.task.name, settings["find"], settings["tolerance"])
+        self.goal = make_goal(task, *(settings[k] for k in ("max_error", "recall", "confidence")))
+        self.team.late.sought = settings["find"]
+
+    def cases(self, event: Event, late_classes: list[Any]) -> list[str]:
+        """List the special cases in `RULES` that depend on the goal, for an event."""
+        kind, details, find = event.kind, event.details, self.settings["find"]
+        if late_classes:
+            return ["late class" if find in (None, *late_classes) else "in a search"]
+        if kind == "goal" and details["tolerance"] != self.settings["tolerance"]:
+            return ["another tolerance"]
+        if kind == "goal":
+            old, new = ((own["find"], own["max_error"] is None) for own in (self.settings, details))
+            return ["another loss"] * (old != new)
+        if kind != "rename_class":
+            return []
+        if find == details["to"]:
+            return ["of the sought"]
+        if self.ledger.new_classes([self.task.label_of([details["to"]])]):
+            return []
+        if find is not None:
+            return ["of the sought" if find == details["name"] else "in a search"]
+        return ["merge of tags" if self.task.takes_sets else "merge"]
 
     def apply(self, event: Event, rule: Rule) -> None:
         """Follow an event, after the team and before the ledger."""
@@ -77,6 +116,10 @@ class Progress:
             self._audit.apply(event)
         has_new_loss = effect == Effect.END and kind == "goal"
         self._follow_forecasts(event, has_new_loss, effect == Effect.SUSPEND)
+        if kind == "goal":
+            self._set(event.details)
+        elif kind == "rename_class" and event.details["name"] == self.settings["find"]:
+            self._set({**self.settings, "find": event.details["to"]})
         self._is_met = None
 
     def _follow_forecasts(self, event: Event, has_new_loss: bool, has_new_class: bool) -> None:
