@@ -11,7 +11,7 @@ from .values import as_list, check_text, is_missing
 UNNAMED = -1
 
 
-class Answers(NamedTuple):
+class AnswerTable(NamedTuple):
     """Answers, oldest first, as arrays of one length.
 
     Attributes
@@ -28,9 +28,9 @@ class Answers(NamedTuple):
     labellers: np.ndarray
     events: np.ndarray
 
-    def take(self, which: np.ndarray) -> "Answers":
+    def take(self, which: np.ndarray) -> "AnswerTable":
         """Keep the answers at some places, or under a mask."""
-        return Answers(*(column[which] for column in self))
+        return AnswerTable(*(column[which] for column in self))
 
 
 class AnswerLog:
@@ -39,7 +39,9 @@ class AnswerLog:
     def __init__(self) -> None:
         self.labellers: list[str] = []
         self.number_of: dict[str | None, int] = {None: UNNAMED}
-        self._joined = Answers(*(np.empty(0, t) for t in (np.int64, np.int32, np.int32, np.int32)))
+        self._joined = AnswerTable(
+            *(np.empty(0, t) for t in (np.int64, np.int32, np.int32, np.int32))
+        )
         self._waiting: list[tuple[int, Event]] = []
         self._spellings: dict[str, str] = {}
 
@@ -62,14 +64,14 @@ class AnswerLog:
                 self.note_name(name)
         self._waiting.append((number, event))
 
-    def read(self) -> Answers:
+    def read(self) -> AnswerTable:
         """Give all the answers."""
         if self._waiting:
             parts = [self._joined, *(self._of(*waiting) for waiting in self._waiting)]
-            self.replace(Answers(*map(np.concatenate, zip(*parts, strict=True))))
+            self.replace(AnswerTable(*map(np.concatenate, zip(*parts, strict=True))))
         return self._joined
 
-    def replace(self, answers: Answers) -> None:
+    def replace(self, answers: AnswerTable) -> None:
         """Keep only these answers."""
         self._joined, self._waiting = answers, []
 
@@ -87,14 +89,14 @@ class AnswerLog:
         """Give the codes of those answers, or -1."""
         return np.append(self.read().codes, np.int32(-1))[self.latest(rows, name)]
 
-    def _of(self, number: int, event: Event) -> Answers:
+    def _of(self, number: int, event: Event) -> AnswerTable:
         numbers = np.array([self.number_of[n] for n in event.details.get("by", [None])], np.int32)
         if "answers" in event.arrays:
             rows, codes, who = event.arrays["answers"]
         else:
             rows, codes, who = event.rows, event.codes, np.zeros(len(event.rows), np.intp)
         events = np.full(len(rows), number, np.int32)
-        return Answers(rows, codes.astype(np.int32), numbers[who], events)
+        return AnswerTable(rows, codes.astype(np.int32), numbers[who], events)
 
 
 def check_name(by: Any) -> str | None:

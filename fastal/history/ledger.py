@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .answers import AnswerLog, Answers
+from .answers import AnswerLog, AnswerTable
 from .events import Event
 from .labels import LabelEncoder, LabelKind
 from .storage import Store
@@ -88,7 +88,7 @@ class Ledger(LabelEncoder):
         """The names of those who have answered, in the order of their first answers."""
         return self.log.labellers
 
-    def answers(self) -> Answers:
+    def answers(self) -> AnswerTable:
         """Give every answer that has not been withdrawn, corrected ones too. Do not change it."""
         return self.log.read()
 

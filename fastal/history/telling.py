@@ -41,8 +41,8 @@ def tell_event(
     is_last[:-1] = rows[:-1] != rows[1:]
     is_new = is_due | (codes != ledger.codes[rows])
     for place, name in enumerate(names):
-        if name is not None and (doubtful := (who == place) & ~(is_last & is_new) & ~is_due).any():
-            is_new[doubtful] = ledger.log.latest_codes(rows[doubtful], name) != codes[doubtful]
+        if name is not None and (to_check := (who == place) & ~(is_last & is_new) & ~is_due).any():
+            is_new[to_check] = ledger.log.latest_codes(rows[to_check], name) != codes[to_check]
     if not is_last.all():
         is_new |= is_last & np.isin(rows, rows[is_new])
 

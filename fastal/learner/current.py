@@ -123,7 +123,7 @@ class CurrentModel:
     def human_labels(self) -> tuple[np.ndarray, Labelling]:
         """List every labelled row, held out or not, and its label."""
         rows = self.ledger.rows(LABELLED)
-        return rows, Labelling.told(self.task, self.ledger, rows, self.ledger.classes)
+        return rows, Labelling.from_answers(self.task, self.ledger, rows, self.ledger.classes)
 
     @property
     def can_judge(self) -> bool:

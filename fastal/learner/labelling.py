@@ -1,11 +1,11 @@
-"""Predicted labels that an audit judges, and how answers measure them."""
+"""Predicted labels, and their losses against people's answers."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..history.answers import Answers
+from ..history.answers import AnswerTable
 from ..history.events import Event
 from ..history.ledger import Ledger
 from .tasks import Task
@@ -23,7 +23,7 @@ class Labelling(NamedTuple):
         return cls(event.arrays["targets"], event.details["classes"])
 
     @classmethod
-    def told(cls, task: Task, ledger: Ledger, rows: np.ndarray, classes: list[Any]) -> Self:
+    def from_answers(cls, task: Task, ledger: Ledger, rows: np.ndarray, classes: list[Any]) -> Self:
         """Give people's labels for some rows, in the same form."""
         return cls(task.targets(ledger.labels, classes)[ledger.codes[rows]], classes)
 
@@ -67,14 +67,14 @@ def task_loss(task: Task, predicted: Labelling, labels: list[Any]) -> np.ndarray
     return task.loss(predicted.among(task, classes).targets, task.targets(labels, classes))
 
 
-def answers_about(answers: Answers, rows: np.ndarray) -> tuple[Answers, np.ndarray]:
+def answers_about(answers: AnswerTable, rows: np.ndarray) -> tuple[AnswerTable, np.ndarray]:
     """Keep the answers about some distinct rows, and give each one's place among those."""
     kept, order = answers.take(np.isin(answers.rows, rows)), rows.argsort()
     return kept, order[np.searchsorted(rows, kept.rows, sorter=order)]
 
 
 def loss_ranges(
-    loss: Loss, predicted: Labelling, rows: np.ndarray, answers: Answers, labels: list[Any]
+    loss: Loss, predicted: Labelling, rows: np.ndarray, answers: AnswerTable, labels: list[Any]
 ) -> np.ndarray:
     """Give each distinct row's least and greatest loss over its answers; NaN if it has none.
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..history.answers import Answers
+from ..history.answers import AnswerTable
 from ..history.events import Event
 from ..history.ledger import LABELLED, PENDING, Ledger
 
@@ -34,7 +34,7 @@ class LateClass:
     valid_from: dict[int, int]
     """For each row on a sheet that was already out, the event from which its answers count."""
 
-    def predates(self, answers: Answers) -> np.ndarray:
+    def predates(self, answers: AnswerTable) -> np.ndarray:
         """Mark the answers that were given without this class on offer."""
         is_older = answers.events < self.first_use.event
         places = np.flatnonzero(np.isin(answers.rows, self.first_use.out))
@@ -65,7 +65,7 @@ class LateClasses:
         """List the late classes that change what the goal counts: in a search, only the sought."""
         return [late for late in self._late if self.sought in (None, late.name)]
 
-    def is_outdated(self, answers: Answers) -> np.ndarray:
+    def is_outdated(self, answers: AnswerTable) -> np.ndarray:
         """Mark the answers that a late class could change. Another class can only undo a find."""
         is_outdated = np.zeros(len(answers.rows), bool)
         is_find = answers.codes == self.ledger.code(self.sought)

@@ -23,7 +23,7 @@ N_COMPARED = 400
 """People are compared within runs of so many answers, as later rows are harder than early ones."""
 
 CARELESS_SCORE = 3.5
-"""Standard errors above the others. Chance reaches this about once in 4,000 looks."""
+"""The z-score at which a labeller is named. Chance reaches this about once in 4,000 looks."""
 
 LATE_CHANCE = 0.1
 """An old label is asked for again if a late class is this likely. An audit covers the others."""
@@ -65,8 +65,8 @@ def _may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
     if not (columns and model.can_judge and len(unchecked := team.unchecked())):
         return np.empty(0, np.int64)
     rows, outputs = _held_out(model)
-    told = Labelling.told(model.task, model.ledger, rows, model.training.classes).targets
-    has_one = np.isin(told, columns) if told.ndim == 1 else told[:, columns].all(axis=1)
+    given = Labelling.from_answers(model.task, model.ledger, rows, model.training.classes).targets
+    has_one = np.isin(given, columns) if given.ndim == 1 else given[:, columns].all(axis=1)
     answers = model.ledger.answers()
     outdated = np.intersect1d(unchecked, answers.rows[team.late.is_outdated(answers)])
     is_likely = outputs[:, columns].sum(axis=1) > LATE_CHANCE
@@ -76,12 +76,12 @@ def _may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
 def _oddness(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
     """List the labelled rows, and the log odds against each label by a model that lacked it."""
     ledger, task, (rows, outputs) = model.ledger, model.task, _held_out(model)
-    told = Labelling.told(task, ledger, rows, model.training.classes).targets
+    given = Labelling.from_answers(task, ledger, rows, model.training.classes).targets
     if isinstance(task, Regression):
-        return rows, np.abs(told - outputs[:, 0]) / outputs[:, 1]
-    is_class = told.ndim == 1
+        return rows, np.abs(given - outputs[:, 0]) / outputs[:, 1]
+    is_class = given.ndim == 1
     # The column of zeros is for a class that only held-out rows have.
-    risks = task.expected_loss(told, np.c_[outputs, np.zeros(len(rows))] if is_class else outputs)
+    risks = task.expected_loss(given, np.c_[outputs, np.zeros(len(rows))] if is_class else outputs)
     risks = risks.clip(1e-9, 1 - 1e-9)
     # An honest label is at least among the likelier classes.
     n_likelier = (outputs > (1 - risks + 1e-9)[:, None]).sum(axis=1) if is_class else 0

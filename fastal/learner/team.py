@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..history.answers import UNNAMED, Answers
+from ..history.answers import UNNAMED, AnswerTable
 from ..history.events import Event
 from ..history.ledger import ENDS_REVIEW, LABELLED, SKIPPED, Ledger
 from .late_classes import LateClasses
@@ -26,7 +26,7 @@ class Team:
         self.reviewed: set[int] = set()
         """The rows that have ever gone out for a second look."""
         self.unanswered: set[int] = set()
-        """Those that have had no answer since, whether or not they are still out."""
+        """The reviewed rows that have had no answer since, whether or not they are still out."""
 
     def apply(self, event: Event, late_classes: list[Any]) -> None:
         """Follow an event, before the ledger does."""
@@ -47,7 +47,7 @@ class Team:
         """Whether any answer can be in doubt."""
         return bool(self.doubted or self.late)
 
-    def trusted_answers(self) -> Answers:
+    def trusted_answers(self) -> AnswerTable:
         """Give the answers that are not in doubt, on rows whose label one of them gave."""
         answers = self.ledger.answers()
         if not self.has_doubts:

@@ -13,10 +13,10 @@ from .model.hints import Hints
 from .model.outliers import without_outliers
 from .model.predictor import Predictor
 from .model.scaling import fit_scaling, sample_rows
-from .model.unlabelled import Sample
+from .model.unlabelled import PoolSample
 from .policy.classes import for_classes
 from .policy.policy import Policy
-from .policy.rare import seek
+from .policy.rare import for_search
 from .policy.variance import for_numbers, for_tags
 from .tasks import Classification, Find, Regression, Task
 
@@ -26,7 +26,7 @@ ROUND_WORK = 1e10
 """Labels times landmarks squared, at most, in the model that a batch is chosen by."""
 
 NUMBER_KNEE = 10.0
-"""Columns are bent less for predicting numbers, which often follow them in a straight line."""
+"""Columns are squashed less for predicting numbers, which often follow them in a straight line."""
 
 
 class _Fitted(NamedTuple):
@@ -89,7 +89,7 @@ class Trainer:
             model = self._fit(training, n_landmarks) if is_quick else self.fit(training)
         policy = Policy(self.pool, (model or self._sample_for(labelled)).scaling, self.n_threads)
         if isinstance(task, Find):
-            return seek(policy, task.target, training, self.hints, n, free, pending, rng)
+            return for_search(policy, task.target, training, self.hints, n, free, pending, rng)
         if task.needs_variances:
             return for_numbers(policy, model, n, free, labelled, pending, rng)
         if model is None:
@@ -116,15 +116,15 @@ class Trainer:
         )
 
     @cached_property
-    def _sample(self) -> Sample:
+    def _sample(self) -> PoolSample:
         return self._draw_sample(None)
 
-    def _draw_sample(self, told: Rows) -> Sample:
+    def _draw_sample(self, labelled: Rows) -> PoolSample:
         positions, rows = sample_rows(self.pool)
         knee = NUMBER_KNEE if self.task.needs_variances else 1.0
-        return Sample(positions, rows, fit_scaling(rows, told, knee), self.n_threads)
+        return PoolSample(positions, rows, fit_scaling(rows, labelled, knee), self.n_threads)
 
-    def _sample_for(self, labelled: np.ndarray) -> Sample:
+    def _sample_for(self, labelled: np.ndarray) -> PoolSample:
         """Give the pool's sample, rescaled if a column varies only among the labelled rows."""
         scaling = self._sample.scaling
         if scaling.scale.all() or not len(labelled):

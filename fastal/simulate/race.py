@@ -35,7 +35,8 @@ class _LinearJudge:
         model, scaling, task = self.model, self.scaling, self.truth.task  # all that Dask is sent
         n_values = len(self.classes) + (0 if scaling.is_sparse else self.pool.n_columns)
         return self.pool.apply(
-            lambda rows: task.doubt(model.probabilities(scaling.transform(rows)), []), n_values
+            lambda rows: task.uncertainty(model.probabilities(scaling.transform(rows)), []),
+            n_values,
         )
 
 
@@ -54,7 +55,7 @@ class _OwnJudge:
         if isinstance(self.truth.task, Regression):
             low, high = self.learner.predict_interval()
             return high - low
-        return self.truth.task.doubt(self.learner.predict_proba(), list(self.learner.classes))
+        return self.truth.task.uncertainty(self.learner.predict_proba(), list(self.learner.classes))
 
 
 def race(

@@ -63,41 +63,41 @@ def exact_interval(right: float, n_unknown: int, n: int, confidence: float) -> t
     return float(low), float(high)
 
 
-def class_figures(task: Task, predicted: list[Any], told: list[Any]) -> dict[str, Any]:
+def class_figures(task: Task, predicted: list[Any], given: list[Any]) -> dict[str, Any]:
     """Give the fields of `Accuracy` that concern classes, from stored labels."""
     pairs = [
         (set(task.classes_of(guess)), set(task.classes_of(label)))
-        for guess, label in zip(predicted, told, strict=True)
+        for guess, label in zip(predicted, given, strict=True)
     ]
     n_predicted = Counter(name for guess, _ in pairs for name in guess)
-    n_told = Counter(name for _, label in pairs for name in label)
+    n_given = Counter(name for _, label in pairs for name in label)
     n_right = Counter(name for guess, label in pairs for name in guess & label)
-    names = sorted(n_told | n_predicted, key=lambda name: (-n_told[name], str(name)))
-    n_missed = n_told - n_right
+    names = sorted(n_given | n_predicted, key=lambda name: (-n_given[name], str(name)))
+    n_missed = n_given - n_right
 
     def is_missed(name: Any) -> bool:
-        others = (n_missed.total() - n_missed[name]) / max(n_told.total() - n_told[name], 1)
-        return n_missed[name] > n_told[name] * max(MISSED_SHARE, MISSED_RATIO * others)
+        others = (n_missed.total() - n_missed[name]) / max(n_given.total() - n_given[name], 1)
+        return n_missed[name] > n_given[name] * max(MISSED_SHARE, MISSED_RATIO * others)
 
     missed = sorted(filter(is_missed, names), key=lambda name: -n_missed[name])
     return {
         "by_class": [
             {
                 "name": str(name),
-                "n_audited": n_told[name],
-                "recall": n_right[name] / n_told[name] if n_told[name] else None,
+                "n_audited": n_given[name],
+                "recall": n_right[name] / n_given[name] if n_given[name] else None,
                 "precision": n_right[name] / n_predicted[name] if n_predicted[name] else None,
             }
             for name in names
         ],
-        "commonest_share": max(n_told.values(), default=0) / len(told),
+        "commonest_share": max(n_given.values(), default=0) / len(given),
         "missed": str(missed[0]) if missed else None,
     }
 
 
-def number_figures(task: Regression, outputs: np.ndarray, told: list[Any]) -> dict[str, Any]:
+def number_figures(task: Regression, outputs: np.ndarray, given: list[Any]) -> dict[str, Any]:
     """Give the fields of `Accuracy` that concern numbers."""
-    values, (low, high) = np.array(told), task.interval(outputs, INTERVAL_COVERAGE)
+    values, (low, high) = np.array(given), task.interval(outputs, INTERVAL_COVERAGE)
     errors = task.decide(outputs) - values
     return {
         "mean_absolute_error": float(np.abs(errors).mean()),

@@ -1,4 +1,4 @@
-"""From the loss that a model expects on a row to the loss that rows like it have had.
+"""Calibrating a model's risks, which are its expected losses, against the losses that occurred.
 
 Only the audit's cost depends on this. Its certificate does not.
 """
@@ -8,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-PRIOR_SPREADS = np.array([0.7, 0.2])
-"""How far the intercept and the slope, in logits, are thought to lie from 0 and 1."""
+from ..tasks.platt import fit_platt
+
+PRIOR_SPREADS, N_STEPS = np.array([0.2, 0.7]), 20
+"""The prior standard deviations of the slope around 1 and the intercept around 0, in logits. A
+Newton step moves by at most one of them."""
 
 LEAST_RISK = 1e-4
 """No model is believed to be surer than this, so that one error among sure rows stays finite."""
@@ -31,17 +34,12 @@ class Calibration(NamedTuple):
 
 def calibrate(expected: np.ndarray, losses: np.ndarray, weights: np.ndarray) -> Calibration:
     """Fit the losses of predictions that were made before their labels came."""
-    features = np.column_stack([np.ones(len(expected)), _logits(expected)])
-    prior, precision = np.array([0.0, 1.0]), np.diag(PRIOR_SPREADS**-2)
-    fitted = prior.copy()
-    for _ in range(20):  # Newton's method, in steps too short to overshoot
-        risks = expit(features @ fitted)
-        gradient = features.T @ (weights * (risks - losses)) + precision @ (fitted - prior)
-        hessian = (features.T * (weights * risks * (1 - risks))) @ features + precision
-        step = np.linalg.solve(hessian, gradient)
-        fitted -= step / max(np.abs(step / PRIOR_SPREADS).max(), 1)
+    scores, prior = _logits(expected)[None], np.array([[1.0, 0.0]])
+    [[slope, intercept]] = fit_platt(
+        scores, losses, prior, PRIOR_SPREADS**-2, N_STEPS, PRIOR_SPREADS, weights
+    )
     severity = losses @ losses / losses.sum() if losses.any() else 1.0
-    return Calibration(fitted[0], max(fitted[1], 0.0), severity)
+    return Calibration(intercept, max(slope, 0.0), severity)
 
 
 def _logits(expected: np.ndarray) -> np.ndarray:

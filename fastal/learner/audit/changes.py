@@ -14,7 +14,7 @@ class Effect(IntEnum):
 
     KEEP = 0
     RETEST = 1
-    """Its draws now judge another model, which gets the next share of the risk."""
+    """Its draws now judge another model, which gets the next share of δ."""
     SEAL = 2
     """What it has proved stands, but its draws prove nothing more."""
     SUSPEND = 3

@@ -10,7 +10,7 @@ from .evidence import Draws, least_excess, log_mean
 from .goals import percent
 
 COVERAGES = np.array([100, 99, 98, 96, 94, 92, 90, 85, 80, 70, 60, 50, 40, 30, 20, 10]) / 100
-"""The shares of most confident rows that can be certified. They split the risk equally."""
+"""The shares of most confident rows that can be certified. They split δ equally."""
 
 BETS = np.linspace(0.1, 0.99, 10)[:, None]
 """The test averages over these stakes, as the best depends on the unknown error rate."""
@@ -49,7 +49,7 @@ def _worst(losses: np.ndarray) -> np.ndarray:
 
 
 def _uniform_draws(n_rows: int, losses: np.ndarray) -> Draws:
-    """Put draws from ``n_rows`` rows in the test's terms. They come as `loss_ranges`."""
+    """Build the test's input from the `loss_ranges` of draws without replacement from n rows."""
     exposures = BETS / (n_rows - np.arange(len(losses)))
     found_since = np.nan_to_num(losses[:, 0])[::-1].cumsum()[::-1]
     return Draws(exposures, BETS, _worst(losses), found_since)
@@ -62,19 +62,19 @@ class Cutoffs:
     is_open: np.ndarray  # by rank: the row could be given a predicted label
     drawn: np.ndarray  # the audit's ranks, in the order of drawing
     losses: np.ndarray  # by draw: the least and the greatest, or NaN with no answer
-    risk: float
+    delta: float
     least_loss: float = 1.0
 
     def certified(self, max_error: float) -> int:
         """Count the top ranks whose open rows have at most ``max_error`` errors; perhaps none."""
         for n_rows, n_open, losses in self._sets:
             excess = least_excess(max_error * n_open, self.least_loss)
-            if _uniform_draws(n_rows, losses).rule_out(excess, self._risk_each):
+            if _uniform_draws(n_rows, losses).rule_out(excess, self._delta_each):
                 return n_rows
         return 0
 
     def more_draws(self, max_error: float) -> int | None:
-        """Guess how many more draws would certify any set; None if no number would."""
+        """Estimate how many more draws would certify any set; None if no number would."""
         guesses = []
         for n_rows, n_open, losses in self._sets:
             # With no error yet, the rate is taken for a little above zero.
@@ -83,14 +83,14 @@ class Cutoffs:
             more = more[(more < n_open) & (rate < max_error)]
             # The evidence of `_uniform_draws`, if losses go on coming evenly at that rate.
             n_drawn, n_lost = len(losses) + more, (len(losses) + more) * rate
-            at_large = max_error * (n_open - more) + self.least_loss + n_lost / 2
-            evidence = n_lost * np.log1p(-BETS) - BETS * at_large * np.log1p(-n_drawn / n_rows)
-            enough = more[log_mean(evidence) >= -np.log(self._risk_each)]
+            loss_in_reach = max_error * (n_open - more) + self.least_loss + n_lost / 2
+            evidence = n_lost * np.log1p(-BETS) - BETS * loss_in_reach * np.log1p(-n_drawn / n_rows)
+            enough = more[log_mean(evidence) >= -np.log(self._delta_each)]
             guesses += [-(-int(n) * len(self.is_open) // n_rows) for n in enough[:1]]
         return min(guesses, default=None)
 
     def why_not(self, max_error: float, more: int | None) -> str:
-        """Name what keeps an audit whose rows have all come back from certifying anything."""
+        """Explain why a fully answered audit certifies nothing."""
         if more is not None:
             cause = f"Nothing is certified yet. That takes about {more:,} more audit labels."
         elif min(_rate(losses) for *_, losses in self._sets) < max_error / 2:
@@ -109,8 +109,8 @@ class Cutoffs:
         )
 
     @property
-    def _risk_each(self) -> float:
-        return self.risk / len(COVERAGES)
+    def _delta_each(self) -> float:
+        return self.delta / len(COVERAGES)
 
     @cached_property
     def _sets(self) -> list[tuple[int, int, np.ndarray]]:

@@ -17,22 +17,23 @@ class Draws(NamedTuple):
     exposures: np.ndarray
     stakes: np.ndarray
     losses: np.ndarray
-    surplus: np.ndarray
-    """What each draw's m is known to exceed the loss that is left by. It may be negative."""
+    offsets: np.ndarray
+    """For each draw, a number d with m ≥ loss_left + d: the losses found since the draw, minus the
+    unanswered rows that it could not reach."""
 
     def log_evidence(self, loss_left: float) -> np.ndarray:
-        """Weigh the evidence, after 0, 1, ... draws, that less than ``loss_left`` is left."""
-        steps = self.exposures * np.maximum(loss_left + self.surplus, 0)
+        """Give the log e-value, Σ s·m + log(1 - r·ℓ), after 0, 1, ... draws."""
+        steps = self.exposures * np.maximum(loss_left + self.offsets, 0)
         steps = np.atleast_2d(steps + np.log1p(-self.stakes * self.losses))
         return np.append(0, log_mean(steps.cumsum(axis=1)))
 
-    def rule_out(self, loss_left: float, risk: float) -> bool:
-        """Tell whether less than ``loss_left`` is left, wrongly with probability ``risk``."""
-        return bool(self.log_evidence(loss_left).max() >= -np.log(risk))
+    def rule_out(self, loss_left: float, delta: float) -> bool:
+        """Test whether the total loss is below ``loss_left``: the e-value must reach 1/δ."""
+        return bool(self.log_evidence(loss_left).max() >= -np.log(delta))
 
 
 def log_mean(logs: np.ndarray) -> np.ndarray:
-    """Average the evidence of several bets, one a row, which is evidence too."""
+    """Compute log(mean(exp(logs))) over the bets. A mean of e-values is an e-value."""
     largest = logs.max(axis=0)
     return largest + np.log(np.exp(logs - largest).mean(axis=0))
 

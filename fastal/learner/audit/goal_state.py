@@ -1,4 +1,4 @@
-"""How far a goal has come, from the history alone."""
+"""The goal and its audit, worked out from the events alone, with no model."""
 
 from typing import Any, NamedTuple
 
@@ -13,17 +13,17 @@ from ..team import Team
 from .changes import Effect, Rule
 from .evidence import least_excess
 from .goals import ErrorGoal, Goal, RecallGoal, make_goal
-from .weighted import WeightedAudit, risk_share
+from .weighted import WeightedAudit, delta_share
 
 NO_GOAL = {"max_error": None, "confidence": 0.95, "find": None, "recall": None, "tolerance": None}
 
 
 class Seal(NamedTuple):
-    """What an audit had proved when it was sealed: the ``rows`` have less loss than ``excess``."""
+    """What a sealed audit proved: at level δ, the ``rows`` have less loss than ``excess``."""
 
     rows: np.ndarray
     excess: float
-    risk: float
+    delta: float
 
 
 class GoalState:
@@ -45,7 +45,7 @@ class GoalState:
         self.expected_total: int | None = None
         """The number of labels at which the latest plan expected to be done."""
         self.careless: str | None = None
-        """Whom the latest batch's model found careless."""
+        """The labeller, if any, who gave too many unlikely labels as of the latest batch."""
         self._is_met: bool | None = None
 
     @property
@@ -104,8 +104,8 @@ class GoalState:
         elif effect == Effect.SUSPEND and self._suspended_at is None:
             self._suspended_at = len(self.ledger.events)
         elif effect == Effect.SEAL and self.audit and not self.seal:
-            excess, risk = self.excess(self.audit.frozen), self.risk(self.n_audits)
-            self.seal = Seal(self._unanswered(), excess, risk)
+            excess, delta = self.excess(self.audit.frozen), self.delta(self.n_audits)
+            self.seal = Seal(self._unanswered(), excess, delta)
         if kind == "freeze":
             is_in_reach = self.ledger.state == FREE
             is_in_reach[np.intersect1d(event.arrays["unchecked"], self.team.unchecked())] = True
@@ -158,22 +158,23 @@ class GoalState:
         if not (self.goal and self.audit):
             return False
         excess = self.excess(self.audit.frozen) - self._n_overruled()
-        draws, risk = self.audit.draws(*self.losses()), self.risk(self.n_audits)
+        draws, delta = self.audit.draws(*self.losses()), self.delta(self.n_audits)
         if self.seal:
             n_uncovered = len(np.setdiff1d(self._unanswered(), self.seal.rows, assume_unique=True))
-            holds = excess - n_uncovered >= self.seal.excess and risk >= self.seal.risk
+            holds = excess - n_uncovered >= self.seal.excess and delta >= self.seal.delta
         else:
-            holds = excess > 0 and draws.rule_out(excess, risk)
-        return holds and not draws.rule_out(0, risk)
+            holds = excess > 0 and draws.rule_out(excess, delta)
+        # Evidence for a loss below 0 means that labels show more errors than the audit allowed.
+        return holds and not draws.rule_out(0, delta)
 
     def can_go_on(self) -> bool:
-        """Tell whether more draws could serve: the audit is open, and no labels refute it."""
+        """Tell whether the audit can take more draws: it is not sealed, and no labels refute it."""
         if not self.audit or self.seal:
             return False
-        return not self.audit.draws(*self.losses()).rule_out(0, self.risk(self.n_audits))
+        return not self.audit.draws(*self.losses()).rule_out(0, self.delta(self.n_audits))
 
     def _unanswered(self) -> np.ndarray:
-        """List the rows that have no answer that counts."""
+        """List the rows that have no trusted answer."""
         return np.union1d(np.flatnonzero(self.ledger.state != LABELLED), self.team.unchecked())
 
     def _n_overruled(self) -> int:
@@ -183,8 +184,8 @@ class GoalState:
             return 0
         frozen, task = self.audit.frozen, self.goal.task
         rows = rows[rows < len(frozen.targets)]
-        told = Labelling.told(task, self.ledger, rows, self.ledger.classes).targets
-        differs = frozen.at(rows).among(task, self.ledger.classes).targets != told
+        given = Labelling.from_answers(task, self.ledger, rows, self.ledger.classes).targets
+        differs = frozen.at(rows).among(task, self.ledger.classes).targets != given
         return int(differs.any(axis=tuple(range(1, differs.ndim))).sum())
 
     def unchecked_finds(self) -> np.ndarray:
@@ -195,21 +196,21 @@ class GoalState:
         return rows[self.ledger.codes[rows] == self.ledger.code(self.goal.task.target)]
 
     def allowed(self) -> float:
-        """Give the most loss that may be left. A doubted find allows none until it is checked."""
+        """Give the total loss that the goal allows. A find in doubt adds nothing until checked."""
         assert self.goal
         return self.goal.allowed(self.ledger) - self.goal.reward * len(self.unchecked_finds())
 
-    def risk(self, number: int) -> float:
-        """Give the chance of a false certificate that the audit with this number may take."""
+    def delta(self, number: int) -> float:
+        """Give δ for the audit with this number, from 1."""
         assert self.goal
-        return (1 - self.goal.confidence) * risk_share(number)
+        return (1 - self.goal.confidence) * delta_share(number)
 
     def excess(self, labelling: Labelling) -> float:
         """Give the least loss that would miss the goal."""
         return least_excess(self.allowed(), labelling.least_loss)
 
     def losses(self) -> tuple[np.ndarray, np.ndarray]:
-        """List the rows out of the audit's reach, and their losses by the answers that count."""
+        """List the rows out of the audit's reach, and their `loss_ranges` by trusted answers."""
         assert self.goal and self.audit
         ledger, audit, answers = self.ledger, self.audit, self.team.trusted_answers()
         rows = audit.out_of_reach()

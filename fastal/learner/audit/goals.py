@@ -24,7 +24,7 @@ class ErrorGoal:
     confidence: float
 
     reward = 0.0
-    """How much more loss is allowed for each that is found."""
+    """How much the allowed loss grows with each loss that is found."""
 
     def allowed(self, ledger: Ledger) -> float:
         """Give the most loss that may be left."""

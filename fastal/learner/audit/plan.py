@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 BETS = np.array([0.5, 0.7, 0.85])
-"""Stakes on the surest rows. Near 1 is best if they have no errors, and ruinous if they do."""
+"""The bets c to try, which are the stakes on the surest rows. Near 1 is best if they have no
+errors, and ruinous if they do."""
 
 LEAST_CHANCES = np.array([0.06, 0.15, 0.35, 1.0])
-"""How often the surest rows are drawn, beside the riskiest. At 1, the draws are uniform."""
+"""The floors a₀ to try: the surest rows' chance of a draw, over the riskiest'. 1 is uniform."""
 
 TOP_RISK = 0.5
 """Rows this risky are drawn most often. Below it, chances fall as the risk's square root, which
@@ -22,8 +23,8 @@ N_GROUPS = 36
 """Rows are planned for in groups of like risk, which grow by about a third from the riskiest."""
 
 
-class Situation(NamedTuple):
-    """What a plan starts from."""
+class PlanInputs(NamedTuple):
+    """What the search for a plan needs to know."""
 
     risks: np.ndarray
     """The expected losses of a uniform sample of the rows that can be asked for."""
@@ -33,14 +34,15 @@ class Situation(NamedTuple):
     excess: float
     """The least loss among those rows that would miss the goal."""
     reward: float
-    """How much that grows with each loss that is found."""
+    """How much ``excess`` grows with each loss that is found, as it does in a search."""
     evidence_wanted: float
+    """The log e-value that is still needed."""
     exposure: float = 0.0
-    """That of the draws so far, whose evidence grows with each loss that is found."""
+    """The summed exposure of the earlier draws. Each loss that is found adds to their evidence."""
 
 
 class Plan(NamedTuple):
-    """How many rows to choose, how many labels in all, and how to draw."""
+    """The riskiest rows to label outright, the expected labels in all, and how to draw."""
 
     n_chosen: int
     n_labels: float
@@ -53,7 +55,7 @@ def chances(risks: np.ndarray, least: float | np.ndarray) -> np.ndarray:
     return np.clip(np.sqrt(risks / TOP_RISK), least, 1)
 
 
-def cheapest_plan(now: Situation) -> Plan:
+def cheapest_plan(now: PlanInputs) -> Plan:
     """Search for the plan with the fewest expected labels."""
     risks, scale = np.sort(now.risks)[::-1], now.n_rows / len(now.risks)
     edges = np.unique(np.geomspace(1, len(risks) + 1, N_GROUPS).round().astype(int) - 1)
@@ -62,7 +64,7 @@ def cheapest_plan(now: Situation) -> Plan:
 
     # The axes: groups chosen outright, least chance, bet, new exposure, and group.
     n_chosen = edges[:-1] * scale
-    mended = (totals.cumsum() - totals)[:, None, None, None]
+    corrected = (totals.cumsum() - totals)[:, None, None, None]
     is_left = np.triu(np.ones((len(sizes), len(sizes))))
     losses = is_left * totals
     least = LEAST_CHANCES[:, None, None, None]
@@ -70,18 +72,18 @@ def cheapest_plan(now: Situation) -> Plan:
     exposures = np.append(0, np.geomspace(0.1, 30, 48)) * now.evidence_wanted / now.excess
     is_drawn = -np.expm1(-exposures[:, None] / stakes)
 
-    found = mended + np.tensordot(losses, is_drawn, (1, -1))
-    left = losses.sum(axis=1)[:, None, None, None] + mended - found
-    swing = -np.log1p(-stakes * now.severity) / now.severity - stakes
+    found = corrected + np.tensordot(losses, is_drawn, (1, -1))
+    left = losses.sum(axis=1)[:, None, None, None] + corrected - found
+    variance_cost = -np.log1p(-stakes * now.severity) / now.severity - stakes
     evidence = (
         now.exposure * (1 + now.reward) * found
         + exposures * (now.excess + now.reward * found - left)
-        - np.tensordot(losses, is_drawn * swing, (1, -1))
+        - np.tensordot(losses, is_drawn * variance_cost, (1, -1))
     )
     costs = n_chosen[:, None, None, None] + np.tensordot(is_left * sizes, is_drawn, (1, -1))
     costs[evidence < now.evidence_wanted] = np.inf
     chosen, chance, bet, _ = best = np.unravel_index(costs.argmin(), costs.shape)
-    outright = max(now.n_rows - int(np.ceil(now.excess)) + 1, 1)  # too few are left to miss it
+    outright = max(now.n_rows - int(np.ceil(now.excess)) + 1, 1)  # the rest may all be wrong
     if outright <= costs[best]:
         return Plan(outright, outright, BETS[0], 1.0)
     return Plan(round(n_chosen[chosen]), costs[best], BETS[bet], LEAST_CHANCES[chance])

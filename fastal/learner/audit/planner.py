@@ -17,27 +17,26 @@ from .calibration import Calibration, calibrate
 from .evidence import least_excess
 from .goal_state import GoalState
 from .goals import RecallGoal
-from .plan import Plan, Situation, cheapest_plan, draw
+from .plan import Plan, PlanInputs, cheapest_plan, draw
 from .record import track_record
 
 N_SAMPLED = 20_000
 """The rows that a plan looks at: enough for a hundred errors at a rate of one in 200."""
 
 OPTIMISM, OPTIMISM_DRAWS = 0.75, 200
-"""Plans count this share of the expected loss at first, and all of it after a few times so many
-draws. Only draws show how often sure rows are wrong. An audit that starts too soon can still mend
-errors, but training that goes on too long is lost."""
+"""Plans scale risks by 1 - (1 - OPTIMISM)·exp(-draws / OPTIMISM_DRAWS). Only draws show how often
+sure rows are wrong, and starting too soon is cheap, since an audit corrects the errors it finds."""
 
-MENDABLE = 0.3
-"""No more loss is discounted than as many labels again could mend, at this rate. In a large pool
-that is next to nothing."""
+CORRECTABLE = 0.3
+"""That discount is at most this times the labels so far: about the errors that as many labels again
+would correct. In a large pool that is next to nothing."""
 
 RESTART_SAVING = 0.75
 """A new audit must look this much cheaper than going on, as its plan is the less certain."""
 
 LEAST_TRAINING = 0.2
-"""The least training, and the least batch of it, as a share of the labels that are left. A model
-that has seen fewer, since rows or a class were added, is too sure of itself."""
+"""Train on at least this share of the labels that the plan still needs, counted since rows or a
+class were last added, as a model with fewer is overconfident. It is also the smallest batch."""
 
 MOST_RANDOM = 100
 """So many random rows are likely to show a new class that 2% of the pool has."""
@@ -52,8 +51,8 @@ HALF_LIFE = 0.3
 """A prediction's weight in the calibration halves when the labels have grown by this share."""
 
 
-class Outlook(NamedTuple):
-    """A plan, and what it was made from."""
+class PlanOption(NamedTuple):
+    """One way to go on, by continuing the audit or starting a new one, and its plan."""
 
     plan: Plan
     loss_left: float
@@ -62,7 +61,7 @@ class Outlook(NamedTuple):
     awaited: np.ndarray = np.empty(0, np.int64)
     """Rows out of the audit's reach, which count as wrong until they are answered."""
     least_exposure: float = 0.0
-    """What new draws need even if none of them is wrong."""
+    """The exposure that new draws must add up to, even if none of them is wrong."""
 
     @property
     def n_labels(self) -> float:
@@ -95,17 +94,21 @@ class BatchPlanner:
             rows = self.model.batch(n, self.rng)
             yield from self._batch("ask", rows if len(rows) else ledger.rows(FREE)[:n])
             return
-        going = self._going_plan() if goal_state.can_go_on() else None
+        current = self._plan_to_continue() if goal_state.can_go_on() else None
         # Finding a class leaves nothing to freeze anew, unless rows have been added.
-        fresh = None if is_find and going and not self._owed(going).size else self._fresh_plan()
-        if fresh and (going is None or self._should_restart(fresh, going)):
-            if n_more := self._training_wanted(fresh.plan):
-                yield from self._batch("ask", self._training_batch(min(n, n_more)), fresh)
+        restart = (
+            None
+            if is_find and current and not self._unassigned(current).size
+            else self._plan_to_restart()
+        )
+        if restart and (current is None or self._should_restart(restart, current)):
+            if n_more := self._training_wanted(restart.plan):
+                yield from self._batch("ask", self._training_batch(min(n, n_more)), restart)
                 return
             yield self._freeze()
-            going = self._going_plan()
-        if going:
-            yield from self._audit(n, going)
+            current = self._plan_to_continue()
+        if current:
+            yield from self._audit(n, current)
 
     def _training_batch(self, n: int) -> np.ndarray:
         """Choose by the model, or at random while it knows nothing of a class that was added."""
@@ -116,22 +119,22 @@ class BatchPlanner:
             return self.rng.choice(free, min(n, len(free)), replace=False)
         return self.model.batch(n, self.rng, is_fitted=True)
 
-    def _owed(self, going: Outlook) -> np.ndarray:
-        """List the awaited rows that are with nobody: released or added ones."""
-        return going.awaited[self.ledger.state[going.awaited] == FREE]
+    def _unassigned(self, current: PlanOption) -> np.ndarray:
+        """List the awaited rows that nobody has been asked for: released or added ones."""
+        return current.awaited[self.ledger.state[current.awaited] == FREE]
 
-    def _should_restart(self, fresh: Outlook, going: Outlook) -> bool:
-        # Added rows are owed to the old audit one by one, while a new model might learn them.
-        n_owed = len(self._owed(going))
-        n_draws = fresh.plan.n_labels - fresh.plan.n_chosen
-        return 0 < n_draws < n_owed or fresh.n_labels < RESTART_SAVING * going.n_labels
+    def _should_restart(self, restart: PlanOption, current: PlanOption) -> bool:
+        # The old audit needs a label for each added row, while a new one could just sample them.
+        n_unassigned = len(self._unassigned(current))
+        n_draws = restart.plan.n_labels - restart.plan.n_chosen
+        return 0 < n_draws < n_unassigned or restart.n_labels < RESTART_SAVING * current.n_labels
 
     def _training_wanted(self, plan: Plan) -> int:
         """Count the training rows to hand out before an audit begins."""
         least = math.ceil(LEAST_TRAINING * plan.n_labels)
         n_more = max(plan.n_chosen - self.ledger.count(PENDING), 0)
         n_labels = self.ledger.count(LABELLED) - self.goal_state.n_labels_before_change
-        # A few rows are as well mended in the audit's first batch, which saves a round.
+        # A few rows are as well corrected in the audit's first batch, which saves a round.
         is_due = n_more >= least or n_labels < least
         return max(n_more, least) if is_due and self.model.has_rows_to_ask() else 0
 
@@ -164,7 +167,7 @@ class BatchPlanner:
             return rows
         return np.sort(self.rng.choice(rows, N_SAMPLED, replace=False, shuffle=False))
 
-    def _fresh_plan(self) -> Outlook | None:
+    def _plan_to_restart(self) -> PlanOption | None:
         """Plan to train some more and start a new audit, if any row is left for that."""
         goal_state = self.goal_state
         is_open = self.ledger.state == FREE
@@ -176,12 +179,12 @@ class BatchPlanner:
         predicted, risks = self._predict(self._sample(rows), None)
         risks = self._calibration(risks)
         now = self._situation(
-            risks, len(rows), predicted, -np.log(goal_state.risk(goal_state.n_audits + 1))
+            risks, len(rows), predicted, -np.log(goal_state.delta(goal_state.n_audits + 1))
         )
         loss_left, pending = float(risks.mean() * len(rows)), self.ledger.rows(PENDING)
-        return Outlook(cheapest_plan(now), loss_left, awaited=pending)
+        return PlanOption(cheapest_plan(now), loss_left, awaited=pending)
 
-    def _going_plan(self) -> Outlook:
+    def _plan_to_continue(self) -> PlanOption:
         """Plan to finish the audit, supposing that the awaited rows turn out right."""
         goal_state, audit = self.goal_state, self.goal_state.audit
         assert audit
@@ -190,13 +193,13 @@ class BatchPlanner:
         losses[is_awaited], awaited = 0, taken[is_awaited]
         losses[is_awaited & np.isin(taken, goal_state.unchecked_finds())] = 1
         evidence = audit.draws(taken, losses).log_evidence(self._excess(audit.frozen))
-        wanted = -np.log(goal_state.risk(goal_state.n_audits))
+        wanted = -np.log(goal_state.delta(goal_state.n_audits))
         if evidence.max() >= wanted or not len(rows):
-            return Outlook(Plan(0, 0, 0, 1), 0.0, awaited=awaited)
+            return PlanOption(Plan(0, 0, 0, 1), 0.0, awaited=awaited)
         sample = self._sample(rows)
         risks = self._frozen_risks(sample)
         now = self._situation(risks, len(rows), audit.frozen, wanted - evidence[-1])
-        return Outlook(
+        return PlanOption(
             cheapest_plan(now._replace(exposure=audit.exposures.sum())),
             float(risks.mean() * len(rows)),
             sample[np.argsort(-risks, kind="stable")],
@@ -214,45 +217,44 @@ class BatchPlanner:
 
     def _situation(
         self, risks: np.ndarray, n_rows: int, predicted: Labelling, wanted: float
-    ) -> Situation:
+    ) -> PlanInputs:
         excess = self._excess(predicted) - len(self.skipped)
         excess = max(excess, predicted.least_loss, LEAST_EXCESS)
-        hope = (1 - OPTIMISM) * np.exp(-self.goal_state.n_drawn / OPTIMISM_DRAWS)
-        mendable = MENDABLE * self.ledger.count(LABELLED)
-        risks = risks * (1 - min(hope, mendable / (risks.mean() * n_rows)))
+        discount = (1 - OPTIMISM) * np.exp(-self.goal_state.n_drawn / OPTIMISM_DRAWS)
+        correctable = CORRECTABLE * self.ledger.count(LABELLED)
+        risks = risks * (1 - min(discount, correctable / (risks.mean() * n_rows)))
         severity = self._calibration.severity
-        return Situation(risks, n_rows, severity, excess, self.goal.reward, wanted)
+        return PlanInputs(risks, n_rows, severity, excess, self.goal.reward, wanted)
 
-    def _audit(self, n: int, outlook: Outlook) -> Iterator[Event]:
-        """Hand out the rows that the audit is owed, or else its riskiest and then new draws."""
-        audit, plan, state = self.goal_state.audit, outlook.plan, self.ledger.state
+    def _audit(self, n: int, option: PlanOption) -> Iterator[Event]:
+        """Hand out the audit's unassigned rows, or else its riskiest rows and then new draws."""
+        audit, plan, state = self.goal_state.audit, option.plan, self.ledger.state
         assert audit
-        owed = self._owed(outlook)
-        if len(owed) or not plan.n_labels:
-            yield from self._batch("audit", owed[:n], outlook if plan.n_labels else None)
+        unassigned = self._unassigned(option)
+        if len(unassigned) or not plan.n_labels:
+            yield from self._batch("audit", unassigned[:n], option if plan.n_labels else None)
             return
         n_chosen = min(n, plan.n_chosen)
-        is_find = isinstance(
-            self.goal, RecallGoal
-        )  # a search ranks its tail better than chances do
-        chosen = self.model.batch(n_chosen, self.rng) if is_find else outlook.riskiest[:n_chosen]
+        # In a search, the policy ranks the remaining rows better than the risks do.
+        is_find = isinstance(self.goal, RecallGoal)
+        chosen = self.model.batch(n_chosen, self.rng) if is_find else option.riskiest[:n_chosen]
         n_drawn = min(n - len(chosen), int(plan.n_labels) - len(chosen) + LEAST_DRAWS)
         rows = np.setdiff1d(audit.in_reach(), chosen, assume_unique=True)
         drawn, exposures, stakes = draw(rows, self._frozen_risks, plan, n_drawn, self.rng)
         # Draws beyond these are needed only if some of these are wrong.
-        n_needed = int(np.searchsorted(exposures.cumsum(), outlook.least_exposure)) + 1
+        n_needed = int(np.searchsorted(exposures.cumsum(), option.least_exposure)) + 1
         kept = slice(max(n_needed, LEAST_DRAWS))
         arrays = {"drawn": drawn[kept], "exposures": exposures[kept], "stakes": stakes[kept]}
         rows = np.append(chosen, drawn[kept])
         # A row that has a doubted label waits for a review instead.
-        yield from self._batch("audit", rows[state[rows] == FREE], outlook, chosen=chosen, **arrays)
+        yield from self._batch("audit", rows[state[rows] == FREE], option, chosen=chosen, **arrays)
 
     def _batch(
-        self, kind: str, rows: np.ndarray, outlook: Outlook | None = None, **arrays: np.ndarray
+        self, kind: str, rows: np.ndarray, option: PlanOption | None = None, **arrays: np.ndarray
     ) -> Iterator[Event]:
         """Yield a batch's event, with what the model predicts before it has seen the answers."""
         details: dict[str, Any] = {"by": self.by, "for_goal": True}
-        if len(rows) and outlook:
+        if len(rows) and option:
             audit = self.goal_state.audit if "stakes" in arrays else None
             predicted, risks = self._predict(np.sort(rows), audit.frozen if audit else None)
             back, n_labels = rows.argsort().argsort(), self.ledger.count(LABELLED)
@@ -260,8 +262,8 @@ class BatchPlanner:
             details |= {
                 "classes": predicted.classes,
                 "n_labels": n_labels,
-                "expected_total": n_labels + round(outlook.n_labels),
-                "estimate": self.goal.estimate(outlook.loss_left, self.ledger),
+                "expected_total": n_labels + round(option.n_labels),
+                "estimate": self.goal.estimate(option.loss_left, self.ledger),
             }
             if name := careless_labeller(self.model, self.goal_state.team):
                 details["careless"] = name
@@ -275,6 +277,8 @@ class BatchPlanner:
             frozen = Labelling(np.zeros(ledger.n_rows, np.int8), [])
         else:
             frozen = self.model.predict().among(task, ledger.classes)
-            frozen.targets[rows] = Labelling.told(task, ledger, rows, frozen.classes).targets
+            frozen.targets[rows] = Labelling.from_answers(
+                task, ledger, rows, frozen.classes
+            ).targets
         arrays = {"targets": frozen.targets, "unchecked": rows}
         return new_event("freeze", arrays=arrays, classes=frozen.classes)

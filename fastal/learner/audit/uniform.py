@@ -37,8 +37,8 @@ class Certificate(NamedTuple):
 class UniformAudit:
     """The draws so far, and the labels that they last certified.
 
-    The audit speaks for the rows that were free when it began, and can vouch only for those that
-    every later draw could have reached too.
+    The audit samples the rows that were free when it began (``was_free``). It certifies only those
+    that every later draw could have reached too (``is_reachable``).
     """
 
     def __init__(self, model: CurrentModel, team: Team) -> None:
@@ -51,7 +51,7 @@ class UniformAudit:
         self.is_seen = False
         """Whether any draw has an answer."""
         self.n_models = 0
-        """The models that there have been while answers were known. Any may be the one judged."""
+        """How many models there have been since its first answer. Each takes a share of δ."""
         self.n_ended, self.why_ended = 0, ""
         self.certificate: Certificate | None = None
         self.figures: dict[str, Any] | None = None
@@ -116,7 +116,7 @@ class UniformAudit:
             self.figures = None
 
     def _end(self, kind: str) -> None:
-        """Give up the draws, whose labels may then train the model."""
+        """End the audit. Its labels then train the model."""
         self.batches, self.is_seen, self.n_ended = [], False, self.n_ended + 1
         self.was_free = self.is_reachable = np.ones(self.ledger.n_rows, bool)
         self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since it was drawn")
@@ -141,7 +141,7 @@ class UniformAudit:
         return np.setdiff1d(rows, self.team.unchecked()) if len(rows) else rows
 
     def released(self) -> np.ndarray:
-        """List the drawn rows that are with nobody."""
+        """List the drawn rows that were released, and need to be handed out again."""
         drawn = self.drawn
         return drawn[self.ledger.state[drawn] == FREE]
 
@@ -154,8 +154,8 @@ class UniformAudit:
         fresh = offered[rng.choice(len(offered), min(n - len(again), len(offered)), replace=False)]
         return np.append(again, fresh)
 
-    def risk(self, confidence: float) -> float:
-        """Give the present model's share of the risk. The shares of all models sum to the whole."""
+    def delta(self, confidence: float) -> float:
+        """Give δ for the present model: the j-th gets (1 - confidence) / (j·(j + 1))."""
         number = self.n_models + (not self.is_seen)
         return (1 - confidence) / (number * (number + 1))
 
@@ -184,13 +184,15 @@ class UniformAudit:
             raise FastalError(
                 self.ended or "there are no audit labels yet; call audit, and tell its labels"
             )
-        told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], self.model.predict(rows)
+        given, predicted = [ledger.labels[c] for c in ledger.codes[rows]], self.model.predict(rows)
         if isinstance(task, Regression):
-            figures = number_figures(task, self.model.apply(np.asarray, rows), told)
+            figures = number_figures(task, self.model.apply(np.asarray, rows), given)
         else:
-            figures = class_figures(task, task.read_all(predicted.labels(task)), told)
+            figures = class_figures(task, task.read_all(predicted.labels(task)), given)
         return {
-            "right": float((1 - task_loss(task, predicted, told)).sum()) if task.has_loss else None,
+            "right": float((1 - task_loss(task, predicted, given)).sum())
+            if task.has_loss
+            else None,
             "n_skipped": int((ledger.state[drawn] == SKIPPED).sum()),
             "n_audited": len(rows),
             "n_unanswered": len(drawn) - len(rows),
@@ -210,7 +212,7 @@ class UniformAudit:
         losses = loss_ranges(
             loss, predicted.at(drawn), drawn, self.team.trusted_answers(), ledger.labels
         )
-        test = Cutoffs(is_open, rank[drawn], losses, self.risk(confidence), predicted.least_loss)
+        test = Cutoffs(is_open, rank[drawn], losses, self.delta(confidence), predicted.least_loss)
         n_top = test.certified(max_error) if self.model.can_judge else 0
         rows = np.sort(ranked[:n_top][is_open[:n_top]])
         details = {"max_error": max_error, "confidence": confidence, "classes": predicted.classes}

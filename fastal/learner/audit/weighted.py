@@ -1,4 +1,4 @@
-"""A goal's audit: one frozen labelling, and the draws that weigh how much loss it has left."""
+"""A goal's audit: frozen predictions, and an importance sample of rows that tests them."""
 
 import numpy as np
 
@@ -10,25 +10,25 @@ from .evidence import Draws
 IN_REACH = np.iinfo(np.int32).max
 
 FIRST_SHARE = 0.9
-"""The first audit's share of the risk. Most runs need no other."""
+"""The first audit's share of δ. Most runs need no other."""
 
 
-def risk_share(number: int) -> float:
-    """Give the share of the risk for the audit with this number, from 1. The shares sum to 1."""
+def delta_share(number: int) -> float:
+    """Give the share of δ for the audit with this number, from 1. The shares sum to 1."""
     return FIRST_SHARE if number == 1 else (1 - FIRST_SHARE) / (number * (number - 1))
 
 
 class WeightedAudit:
     """The draws against one labelling.
 
-    A row leaves the draws' reach for good when it is handed out or answered. Until it then has an
-    answer, it counts as wrong.
+    A row is *in reach* while it can be drawn, which ends for good when it is handed out or
+    answered. A row that is out of reach counts as wrong until it has an answer.
     """
 
     def __init__(self, frozen: Labelling, is_in_reach: np.ndarray) -> None:
         self.frozen = frozen
         self.n_reached = np.where(is_in_reach, IN_REACH, 0).astype(np.int32)
-        """For each row that has left, the number of draws that could have taken it."""
+        """For each row that is out of reach, the number of draws that could have taken it."""
         self.drawn, self.exposures, self.stakes = np.empty(0, np.int64), np.empty(0), np.empty(0)
 
     def apply(self, event: Event) -> None:
@@ -61,16 +61,16 @@ class WeightedAudit:
         return np.flatnonzero(self.n_reached != IN_REACH)
 
     def draws(self, rows: np.ndarray, losses: np.ndarray) -> Draws:
-        """Put the draws in the test's terms, from the `loss_ranges` of the rows out of reach.
+        """Build the test's input from the `loss_ranges` of the rows that are out of reach.
 
-        The loss that is left is that of every row with no answer, whose loss is NaN here. A draw
-        could reach all of it but for such rows that had left, and it could also reach the losses
-        that were found afterwards.
+        The test is about R, the total loss of the rows with no answer (NaN in ``losses``). The rows
+        in a draw's reach had a loss of at least R, plus the losses found among them since, minus 1
+        for each unanswered row that was already out of reach.
         """
         n_draws, n_reached, (least, most) = len(self.drawn), self.n_reached[rows], losses.T
         is_open = np.isnan(most)
         found = np.bincount(n_reached, np.nan_to_num(least), n_draws + 1)
         n_open = np.bincount(n_reached, is_open, n_draws + 1)
-        surplus = (found.sum() - found.cumsum() - n_open.cumsum())[:-1]
+        offsets = (found.sum() - found.cumsum() - n_open.cumsum())[:-1]
         own = np.where(is_open, 1, most)[np.searchsorted(rows, self.drawn)]
-        return Draws(self.exposures, self.stakes, own, surplus)
+        return Draws(self.exposures, self.stakes, own, offsets)

@@ -23,28 +23,28 @@ class Member(NamedTuple):
     spread: float = PRIOR_SPREAD
 
 
-def blend_weights(members: list[Member], regressands: np.ndarray, are_classes: bool) -> np.ndarray:
+def blend_weights(members: list[Member], responses: np.ndarray, are_classes: bool) -> np.ndarray:
     """Find the most probable weights that are not negative.
 
     For classes, the weighted sum gives logits, once it is multiplied by the usual sharpness.
-    Otherwise it gives the regressands, with Gaussian noise.
+    Otherwise it gives the responses, with Gaussian noise.
     """
-    kept = evenly(len(regressands), MOST_CALIBRATED)
-    scores, regressands = np.array([member.held_out[kept] for member in members]), regressands[kept]
+    kept = evenly(len(responses), MOST_CALIBRATED)
+    scores, responses = np.array([member.held_out[kept] for member in members]), responses[kept]
     prior, spreads = np.array([member[1:] for member in members]).T
     weights, precision = prior.copy(), np.diag(1 / spreads**2)
-    sharpness = usual_sharpness(max(regressands.shape[1], 1))
+    sharpness = usual_sharpness(max(responses.shape[1], 1))
     flat = scores.reshape(len(scores), -1)
     for _ in range(N_STEPS):
         blended = np.tensordot(weights.astype(np.float32), scores, 1)
         if are_classes:
             chances = softmax(np.float32(sharpness) * blended)
-            errors = chances - (regressands == regressands.max(axis=1, keepdims=True))
+            errors = chances - (responses == responses.max(axis=1, keepdims=True))
             means = np.einsum("mik,ik->mi", scores, chances)
             gradient = sharpness * (flat @ errors.ravel())
             curvature = sharpness**2 * ((flat * chances.ravel()) @ flat.T - means @ means.T)
         else:
-            errors = (blended - regressands).ravel()
+            errors = (blended - responses).ravel()
             noise = (errors @ errors + 1e-6) / max(len(errors), 1)
             gradient, curvature = flat @ errors / noise, flat @ flat.T / noise
         step = _bounded_step(

@@ -15,11 +15,11 @@ from .blend import Member, blend_weights
 from .forest import Forest, grow_forest
 from .hints import Hints
 from .kernel_ridge import Posterior, fit_ridges
-from .metric import Metric, fit_metric
+from .metric import LearnedMetric, fit_metric
 from .predictor import Predictor
 from .relevance import fit_relevance
 from .softmax import fit_by_folds
-from .unlabelled import Sample, self_trained
+from .unlabelled import PoolSample, self_trained
 
 N_LANDMARKS = 2000
 """The fit is exact for up to so many labels. More landmarks cost their square, for each label."""
@@ -60,7 +60,7 @@ class _Learned(NamedTuple):
     """What learns from the labels alone. Members are named, and ridges go by their penalties."""
 
     members: dict[Any, Member]
-    metric: Metric
+    metric: LearnedMetric
     landmarks: Rows
     ridges: dict[float, np.ndarray]
     slopes: np.ndarray | None
@@ -72,7 +72,7 @@ def fit_predictor(
     task: Task,
     training: Training,
     rows: Rows,
-    sample: Sample,
+    sample: PoolSample,
     hints: Hints | None,
     n_threads: int | None,
     n_landmarks: int = N_LANDMARKS,
@@ -82,9 +82,9 @@ def fit_predictor(
     With fewer landmarks than usual it is a quick model, which holds only a sample of rows out.
     """
     targets, classes = training.targets, training.classes
-    regressands, n_labels = task.regressands(targets, len(classes)), len(targets)
+    responses, n_labels = task.responses(targets, len(classes)), len(targets)
     judged = evenly(n_labels, n_labels if n_landmarks == N_LANDMARKS else MOST_CALIBRATED)
-    learned = _learn(task, targets, regressands, rows, sample, judged, n_landmarks, n_threads)
+    learned = _learn(task, targets, responses, rows, sample, judged, n_landmarks, n_threads)
 
     members, are_classes = dict(learned.members), isinstance(task, Classification)
     is_teaching, of_sample = are_classes and sample.can_teach(n_labels), {}
@@ -93,11 +93,11 @@ def fit_predictor(
         members["hints"] = Member(evidence, HINT_PRIOR, HINT_SPREAD)
         of_sample["hints"] = hints.subset(sample.positions).matched(classes).evidence()
     if is_teaching and not sample.scaling.is_sparse:
-        held_out, of_sample["neighbours"] = sample.fit_neighbourhoods(rows, regressands)
+        held_out, of_sample["neighbours"] = sample.fit_neighbourhoods(rows, responses)
         members["neighbours"] = Member(held_out[judged], NEIGHBOUR_PRIOR)
 
     # The weights are relative: all but the hints' sum to 1, and the calibration sets the scale.
-    found = blend_weights(list(members.values()), regressands[judged], are_classes).tolist()
+    found = blend_weights(list(members.values()), responses[judged], are_classes).tolist()
     weights = dict(zip(members, found, strict=True))
     for name, member in learned.members.items():
         weights[name] += LEAST_SHARE * member.prior
@@ -135,33 +135,33 @@ def fit_predictor(
 def _learn(
     task: Task,
     targets: np.ndarray,
-    regressands: np.ndarray,
+    responses: np.ndarray,
     rows: Rows,
-    sample: Sample,
+    sample: PoolSample,
     judged: np.ndarray,
     n_landmarks: int,
     n_threads: int | None,
 ) -> _Learned:
     are_numbers, are_classes = task.needs_variances, isinstance(task, Classification)
-    scaling, n_outputs = sample.scaling, regressands.shape[1]
+    scaling, n_outputs = sample.scaling, responses.shape[1]
     penalties = NUMBER_PENALTIES if are_numbers else CLASS_PENALTIES
     members: dict[Any, Member] = {}
-    metric, forest, slopes, optimism, ridge_share = Metric(), None, None, 1.0, 1.0
+    metric, forest, slopes, optimism, ridge_share = LearnedMetric(), None, None, 1.0, 1.0
 
     is_wide_embedding = scaling.is_embedding and rows.shape[1] > MOST_SPLIT_EMBEDDING
     if n_outputs and not (scaling.is_sparse or is_wide_embedding):
-        forest, held_out, importances = grow_forest(rows, targets, regressands, judged, n_threads)
+        forest, held_out, importances = grow_forest(rows, targets, responses, judged, n_threads)
         share = NUMBER_FOREST_SHARE if are_numbers else CLASS_FOREST_SHARE
         members["forest"], ridge_share = Member(held_out, share), 1 - share
         if are_numbers:
-            metric, penalty, optimism = fit_relevance(rows, regressands[:, 0], sample.rows)
+            metric, penalty, optimism = fit_relevance(rows, responses[:, 0], sample.rows)
             penalties = {penalty: 1.0}
         else:
             metric = fit_metric(rows, targets if are_classes else None, importances, sample.rows)
 
-    mapped, truth, weights = metric.transform(rows), regressands[judged], {}
+    mapped, truth, weights = metric.transform(rows), responses[judged], {}
     landmarks, ridges = fit_ridges(
-        mapped, regressands, list(penalties), n_landmarks, judged, n_threads
+        mapped, responses, list(penalties), n_landmarks, judged, n_threads
     )
     for (penalty, share), ridge in zip(penalties.items(), ridges, strict=True):
         held_out = truth + np.float32(optimism) * (ridge.held_out - truth)
@@ -169,7 +169,7 @@ def _learn(
 
     is_due = are_classes and len(targets) >= LOGISTIC_LABELS * n_outputs
     if is_due and not scaling.is_sparse and rows.size * n_outputs < LOGISTIC_WORK:
-        slopes, logits = fit_by_folds(scaling.unbend(rows), targets, n_outputs)
+        slopes, logits = fit_by_folds(scaling.unsquash(rows), targets, n_outputs)
         slopes, logits = slopes / usual_sharpness(n_outputs), logits / usual_sharpness(n_outputs)
         members["logistic"] = Member(logits[judged], LOGISTIC_PRIOR)
     return _Learned(members, metric, landmarks, weights, slopes, forest)

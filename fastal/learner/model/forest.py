@@ -83,14 +83,14 @@ class Grown(NamedTuple):
 def grow_forest(
     rows: np.ndarray,
     targets: np.ndarray,
-    regressands: np.ndarray,
+    responses: np.ndarray,
     judged: np.ndarray,
     n_threads: int | None,
 ) -> Grown:
     """Grow every tree until its leaves are pure, and score the ``judged`` rows out of bag."""
-    (n_rows, n_features), n_outputs = rows.shape, regressands.shape[1]
+    (n_rows, n_features), n_outputs = rows.shape, responses.shape[1]
     _, first, labels = np.unique(targets, True, True, axis=0)
-    values, labels = regressands[first], labels.ravel().astype(np.int32)
+    values, labels = responses[first], labels.ravel().astype(np.int32)
     columns = np.ascontiguousarray(rows.T)
     n_tried = round(max(min(TRIED_SHARE * n_features, MOST_TRIED), n_features**0.5))
     n_bagged = min(round(BAG_SHARE * n_rows), MOST_BAGGED)
@@ -104,9 +104,9 @@ def grow_forest(
         projection = np.eye(n_outputs, N_RESPONSES, dtype=np.float32)
         if n_outputs > N_RESPONSES:
             projection = rng.standard_normal(projection.shape, np.float32)
-        responses = (values @ projection).take(labels, axis=0)
+        projected = (values @ projection).take(labels, axis=0)
         seed = int(rng.integers(2**63))
-        return grow(columns, responses, labels, bag, n_tried, seed, gains[tree])
+        return grow(columns, projected, labels, bag, n_tried, seed, gains[tree])
 
     trees = map_threads(grow_tree, range(N_TREES), n_threads)
     feature, threshold, child, label = map(np.concatenate, zip(*trees, strict=True))

@@ -65,7 +65,7 @@ class Ridge(NamedTuple):
 
 def fit_ridges(
     rows: Rows,
-    regressands: np.ndarray,
+    responses: np.ndarray,
     penalties: Sequence[float],
     n_landmarks: int,
     judged: np.ndarray,
@@ -78,15 +78,15 @@ def fit_ridges(
     landmarks = rows[evenly(rows.shape[0], n_landmarks)]
     gram = kernel(landmarks, landmarks)
     if len(gram) == rows.shape[0]:
-        solve = partial(_exact, gram, regressands, judged=judged)
+        solve = partial(_exact, gram, responses, judged=judged)
         return landmarks, map_threads(solve, penalties, n_threads)
     to_features = inverse_factor(gram, JITTER * CURVED)
 
     def sums(part: slice) -> tuple[np.ndarray, np.ndarray]:
         features = whiten(kernel(rows[part], landmarks), to_features)
-        return features.T @ features, features.T @ regressands[part]
+        return features.T @ features, features.T @ responses[part]
 
-    products, moments = np.zeros_like(gram), np.zeros_like(regressands[: len(gram)])
+    products, moments = np.zeros_like(gram), np.zeros_like(responses[: len(gram)])
     parts, at_once = _chunks(rows.shape[0], len(gram)), min(thread_count(n_threads), MOST_AT_ONCE)
     for first in range(0, len(parts), at_once):
         for own_products, own_moments in map_threads(sums, parts[first : first + at_once], at_once):
@@ -94,7 +94,7 @@ def fit_ridges(
             moments += own_moments
     factors = map_threads(partial(inverse_factor, products), penalties, n_threads)
     slopes = [factor.T @ (factor @ moments) for factor in factors]
-    ridges = [Ridge(to_features.T @ own, regressands[judged]) for own in slopes]
+    ridges = [Ridge(to_features.T @ own, responses[judged]) for own in slopes]
 
     def hold_out(part: slice) -> None:
         features = whiten(kernel(rows[judged[part]], landmarks), to_features)
@@ -107,11 +107,11 @@ def fit_ridges(
     return landmarks, ridges
 
 
-def _exact(gram: np.ndarray, regressands: np.ndarray, penalty: float, judged: np.ndarray) -> Ridge:
+def _exact(gram: np.ndarray, responses: np.ndarray, penalty: float, judged: np.ndarray) -> Ridge:
     factor = inverse_factor(gram, penalty)
-    weights = factor.T @ (factor @ regressands)
+    weights = factor.T @ (factor @ responses)
     # A row's leave-one-out residual is its weight over its diagonal entry in the inverse.
-    return Ridge(weights, (regressands - weights / squared_lengths(factor.T)[:, None])[judged])
+    return Ridge(weights, (responses - weights / squared_lengths(factor.T)[:, None])[judged])
 
 
 def _chunks(n_rows: int, n_landmarks: int) -> list[slice]:

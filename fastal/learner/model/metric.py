@@ -19,7 +19,7 @@ MOST_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Metric:
+class LearnedMetric:
     """A linear map of scaled rows: a weight for each column, a matrix, or None for no change."""
 
     weights: np.ndarray | None = None
@@ -35,7 +35,7 @@ class Metric:
         return {} if self.weights is None else {"metric": self.weights}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, n_features: int) -> "Metric":
+    def from_arrays(cls, arrays: Arrays, n_features: int) -> "LearnedMetric":
         """Check and rebuild a metric."""
         if "metric" not in arrays:
             return cls()
@@ -45,7 +45,7 @@ class Metric:
 
 def fit_metric(
     rows: np.ndarray, classes: np.ndarray | None, importances: np.ndarray, sample: np.ndarray
-) -> Metric:
+) -> LearnedMetric:
     """Weigh columns by ``importances``, then whiten within the rows' ``classes``, if any.
 
     The pool's ``sample`` keeps a mean squared length of 1.
@@ -56,8 +56,8 @@ def fit_metric(
         kept = evenly(len(rows), MOST_ROWS)
         weights = weights[:, None] * _whitener(rows[kept] * weights, classes[kept])
     weights = weights.astype(np.float32)
-    length = float(np.sqrt(squared_lengths(Metric(weights).transform(sample[::3])).mean()))
-    return Metric(weights / (length or 1))
+    length = float(np.sqrt(squared_lengths(LearnedMetric(weights).transform(sample[::3])).mean()))
+    return LearnedMetric(weights / (length or 1))
 
 
 def _whitener(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:

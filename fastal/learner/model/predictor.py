@@ -14,7 +14,7 @@ from .arrays import Arrays, checked, indices, require
 from .forest import Forest
 from .hints import Hints
 from .kernel_ridge import Posterior, kernel
-from .metric import Metric
+from .metric import LearnedMetric
 from .scaling import Scaling
 
 KERNEL_VALUES = 2**19
@@ -41,7 +41,7 @@ class Predictor:
     task: Task
     classes: list[Any]
     scaling: Scaling
-    metric: Metric
+    metric: LearnedMetric
     landmarks: Rows
     weights: np.ndarray
     slopes: np.ndarray | None
@@ -68,7 +68,7 @@ class Predictor:
         return replace(self, posterior=None)
 
     def decision_function(self, scaled: Rows) -> np.ndarray:
-        """Estimate the regressands of scaled rows."""
+        """Estimate the responses of scaled rows."""
         mapped = self.metric.transform(scaled)
         scores = np.empty((mapped.shape[0], self.weights.shape[1]), np.float32)
         step = KERNEL_VALUES // len(self.weights) + 1
@@ -76,7 +76,7 @@ class Predictor:
             part = slice(start, start + step)
             scores[part] = kernel(mapped[part], self.landmarks) @ self.weights
         if self.slopes is not None:
-            scores += self.scaling.unbend(scaled) @ self.slopes[:-1] + self.slopes[-1]
+            scores += self.scaling.unsquash(scaled) @ self.slopes[:-1] + self.slopes[-1]
         if self.forest is not None:
             scores += self.forest.decision_function(scaled)
         return scores
@@ -156,7 +156,7 @@ class Predictor:
             task,
             classes,
             scaling,
-            Metric.from_arrays(arrays, n_features),
+            LearnedMetric.from_arrays(arrays, n_features),
             landmarks,
             checked(arrays, "weights", np.float32, landmarks.shape[0], n_outputs),
             slopes,

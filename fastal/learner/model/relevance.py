@@ -7,7 +7,7 @@ from scipy.linalg import cholesky, lapack
 
 from ...pools.algebra import evenly
 from .kernel_ridge import CURVED, OFFSET, STRAIGHT, WIDTH
-from .metric import Metric
+from .metric import LearnedMetric
 
 MOST_ROWS, MOST_STEPS = 400, 25
 """Each step inverts a Gram matrix. More rows or steps change the weights little."""
@@ -30,7 +30,7 @@ class Relevance(NamedTuple):
     That makes leave-one-out residuals too small, by about the factor ``optimism``.
     """
 
-    metric: Metric
+    metric: LearnedMetric
     penalty: float
     optimism: float
 
@@ -64,7 +64,9 @@ def fit_relevance(rows: np.ndarray, values: np.ndarray, sample: np.ndarray) -> R
     # MacKay's count of the weights that the labels settle. The 2 matches errors on new rows.
     n_settled = float(np.square(found[:-2] / COLUMN_SPREAD).sum())
     penalty = USUAL_PENALTY * float(np.exp(found[-1]))
-    return Relevance(Metric(weights.astype(np.float32)), penalty, 1 + 2 * n_settled / len(rows))
+    return Relevance(
+        LearnedMetric(weights.astype(np.float32)), penalty, 1 + 2 * n_settled / len(rows)
+    )
 
 
 def _surprise(logs: np.ndarray, rows: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:

@@ -63,7 +63,7 @@ class Scaling:
             scaled = sparse.diags_array(factors) @ scaled
         return scaled
 
-    def unbend(self, scaled: Rows) -> Rows:
+    def unsquash(self, scaled: Rows) -> Rows:
         """Undo the asinh on a table's light-tailed columns, where it only curves straight lines."""
         is_light = (self.scale > 0) & (self.limit < CLIP * LIGHT_REACH)
         if self.is_embedding or self.is_sparse or not is_light.any():
@@ -152,10 +152,10 @@ def sample_rows(pool: Pool, n_rows: int = N_SAMPLED) -> tuple[np.ndarray, Rows]:
     return positions[good], rows[good]
 
 
-def fit_scaling(sample: Rows, told: Rows = None, knee: float = 1.0) -> Scaling:
-    """Fit a scaling to `sample_rows`, less their junk, and to any ``told`` rows, junk or not.
+def fit_scaling(sample: Rows, labelled: Rows = None, knee: float = 1.0) -> Scaling:
+    """Fit a scaling to `sample_rows`, less their junk, and to any ``labelled`` rows, junk or not.
 
-    A table's column starts to bend at ``knee`` times its mean distance from its median.
+    A table's column is squashed by asinh from ``knee`` times its mean distance from its median.
     """
     sample = sample.astype(float)
     lengths = np.sqrt(squared_lengths(sample))
@@ -164,9 +164,9 @@ def fit_scaling(sample: Rows, told: Rows = None, knee: float = 1.0) -> Scaling:
         sample = sample[np.flatnonzero(lengths < JUNK_LENGTH)]
     scaling = _fit(sample, is_embedding, knee)
     ordinary = np.flatnonzero(~scaling.is_junk(scaling.transform(sample)))
-    if told is not None:
+    if labelled is not None:
         gains = np.where(scaling.scale == 0, RARE_GAIN, 1).astype(np.float32)
-        return _fit(np.vstack([sample[ordinary], to_dense(told)]), is_embedding, knee, gains)
+        return _fit(np.vstack([sample[ordinary], to_dense(labelled)]), is_embedding, knee, gains)
     has_junk = len(ordinary) < sample.shape[0]
     return _fit(sample[ordinary], is_embedding, knee) if has_junk else scaling
 

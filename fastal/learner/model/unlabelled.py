@@ -35,7 +35,7 @@ LEAST_GUESSED = 3
 """A class with so few rows in the sample would be smoothed away, so its student's share halves."""
 
 
-class Sample:
+class PoolSample:
     """Rows from all over the pool: their ``positions``, and the rows as ``scaling`` maps them."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Sample:
         return n_labels < min(MOST_TAUGHT, len(self.positions) / 2)
 
     def fit_neighbourhoods(
-        self, rows: np.ndarray, regressands: np.ndarray
+        self, rows: np.ndarray, responses: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit a ridge to scaled rows that are averaged with their neighbours, to tighten clusters.
 
@@ -72,7 +72,7 @@ class Sample:
         own, length = self._smoothed
         rows = (self._neighbours(rows) @ self._averaged + OWN_SHARE * rows) / length
         every = np.arange(len(rows))
-        _, [ridge] = fit_ridges(rows, regressands, [NEIGHBOUR_PENALTY], len(rows), every)
+        _, [ridge] = fit_ridges(rows, responses, [NEIGHBOUR_PENALTY], len(rows), every)
         return ridge.held_out, kernel(own, rows) @ ridge.weights
 
     def _neighbours(self, rows: np.ndarray) -> Rows:
@@ -90,7 +90,11 @@ class Sample:
 
 
 def self_trained(
-    model: Predictor, sample: Sample, guesses: np.ndarray, n_labels: int, neighbour_weight: float
+    model: Predictor,
+    sample: PoolSample,
+    guesses: np.ndarray,
+    n_labels: int,
+    neighbour_weight: float,
 ) -> Predictor:
     """Average a classifier with a student of the ``guesses`` at the sample's classes.
 
@@ -98,9 +102,9 @@ def self_trained(
     model's own members have what is left of 1 after ``neighbour_weight``.
     """
     n_classes, mapped = len(model.classes), model.metric.transform(sample.rows)
-    regressands = model.task.regressands(guesses, n_classes)
+    responses = model.task.responses(guesses, n_classes)
     landmarks, [student] = fit_ridges(
-        mapped, regressands, [STUDENT_PENALTY], STUDENT_LANDMARKS, np.arange(0)
+        mapped, responses, [STUDENT_PENALTY], STUDENT_LANDMARKS, np.arange(0)
     )
     kept = 1 - STUDENT_SHARE * (1 - n_labels / MOST_TAUGHT)
     kept *= (1 - NEIGHBOUR_GAIN * neighbour_weight) / (1 + model.hint_weight)

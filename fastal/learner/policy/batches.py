@@ -18,8 +18,8 @@ from ..model.kernel_ridge import Posterior
 COVER_VARIANCE = 10
 """Before there is a model, one label removes nearly all of its row's variance."""
 
-DOUBT_DEVIATION = 3.0
-"""The standard deviation of the most doubtful row, in units of a label's noise."""
+UNCERTAINTY_DEVIATION = 3.0
+"""The standard deviation of the most uncertain row, in units of a label's noise."""
 
 LEAST_VARIANCE = 1e-4
 """Below this, a float32 posterior's variance is rounding."""
@@ -44,7 +44,7 @@ def covering(rows: Rows, counts: np.ndarray, n_picks: int, n_threads: int | None
 
 def informative(
     rows: Rows,
-    doubts: np.ndarray,
+    uncertainties: np.ndarray,
     probabilities: np.ndarray,
     posterior: Posterior,
     counts: np.ndarray,
@@ -55,11 +55,11 @@ def informative(
     first = probabilities.argmax(axis=1)
     second = rival(probabilities, first)
     gaps = contrasts(first, second, probabilities.shape[1]) / np.float32(2**0.5)
-    deviations = DOUBT_DEVIATION * doubts / doubts.max()
+    deviations = UNCERTAINTY_DEVIATION * uncertainties / uncertainties.max()
 
     def covariance(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         matrix = posterior.covariance(rows[block])
-        # Rescaling by doubt removes the pull of long rows.
+        # Rescaling by uncertainty removes the pull of long rows.
         scale = deviations[block] / np.sqrt(np.maximum(matrix.diagonal(), LEAST_VARIANCE))
         own = gaps[block] * scale[:, None]
         matrix *= own @ own.T

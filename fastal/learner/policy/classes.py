@@ -22,7 +22,7 @@ from .batches import informative
 from .explore import N_SURVEYED, explore
 from .linear import Beliefs, LinearView, for_linear
 from .policy import Policy
-from .shortlist import Shortlist, doubt, read, shortlist
+from .shortlist import Candidates, read, shortlist, uncertainty
 
 SCAN_WORK, LEAST_SCANNED, SCANNED_PER_PICK = 10**9, 6000, 4
 """A large pool is cut to a fresh sample that takes about so many multiplications to score."""
@@ -31,7 +31,7 @@ WHOLE_SCAN = 3
 """A pool is large if it has more than so many times that sample's rows."""
 
 N_LISTED, LISTED_UNTIL, LISTED_PER_PICK = 1000, 500, 2
-"""The shortlist's size. Past so many labels it shrinks, as doubt matters more than variety."""
+"""The shortlist's size. Past so many labels it shrinks, as uncertainty outweighs variety."""
 
 N_ANCHORS, NOISE = 256, 5.0
 """So many labels, with this noise, show how far one label's influence reaches."""
@@ -40,7 +40,7 @@ LINEAR_SHARE, LINEAR_END = 0.3, 600
 """The linear model's share of a batch, which fades over the last third of so many labels."""
 
 LINEAR_LISTED = 1500
-"""The linear model's shortlist is long, as it is unsure of its own doubts."""
+"""The linear model's shortlist is long, as its uncertainties are unreliable."""
 
 
 @serial_blas
@@ -99,14 +99,14 @@ class _Batch:
         labelled = view.transform(self.known[: len(self.y)])
         linear = LinearSoftmax(labelled, self.y, n_classes)
         n_values = n_classes + (0 if self.scaling.is_sparse else self.pool.n_columns)
-        measure = partial(_linear_doubts, view, linear)
-        doubts = self.pool.subset(self.free).apply(measure, n_values)
-        listed, rows, second_opinion = self._shortlist(doubts, n, LINEAR_LISTED)
+        measure = partial(_linear_uncertainties, view, linear)
+        uncertainties = self.pool.subset(self.free).apply(measure, n_values)
+        listed, rows, second_opinion = self._shortlist(uncertainties, n, LINEAR_LISTED)
         rows = view.transform(rows)
         probabilities = linear.probabilities(rows)
         picks = for_linear(
             Beliefs(rows, probabilities),
-            doubt(probabilities),
+            uncertainty(probabilities),
             second_opinion,
             Beliefs(labelled, linear.probabilities(labelled)),
             self.y,
@@ -118,12 +118,12 @@ class _Batch:
 
     def serve_model(self, n: int) -> None:
         size = int(N_LISTED * min(1, LISTED_UNTIL / len(self.y)))
-        listed, rows, probabilities = self._shortlist(self._apply(doubt, self.free), n, size)
+        listed, rows, probabilities = self._shortlist(self._apply(uncertainty, self.free), n, size)
         metric = self.model.metric
         anchors = metric.transform(self.known[evenly(len(self.y), N_ANCHORS)])
         picks = informative(
             metric.transform(rows),
-            doubt(probabilities),
+            uncertainty(probabilities),
             probabilities,
             Posterior.given(anchors, NOISE),
             listed.counts,
@@ -133,12 +133,12 @@ class _Batch:
         self.picks = np.r_[self.picks, listed.positions[picks[::-1]]]
 
     def _shortlist(
-        self, doubts: np.ndarray, n: int, size: int
-    ) -> tuple[Shortlist, Rows, np.ndarray]:
+        self, uncertainties: np.ndarray, n: int, size: int
+    ) -> tuple[Candidates, Rows, np.ndarray]:
         """List candidates, and give the pending and then the listed rows, with probabilities."""
         size = max(size, LISTED_PER_PICK * n)
         listed = shortlist(
-            self.pool, self.scaling, self.free, doubts, self.taken, n, size, self.rng
+            self.pool, self.scaling, self.free, uncertainties, self.taken, n, size, self.rng
         )
         positions, back = np.unique(np.r_[self.pending, listed.positions], return_inverse=True)
         rows = stack([self.known[len(self.y) :], listed.rows])
@@ -157,5 +157,5 @@ class _Batch:
             self.known = stack([self.known, self.scaling.transform(raw)])
 
 
-def _linear_doubts(view: LinearView, model: LinearSoftmax, rows: Rows) -> np.ndarray:
-    return doubt(model.probabilities(view.transform(view.scaling.transform(rows))))
+def _linear_uncertainties(view: LinearView, model: LinearSoftmax, rows: Rows) -> np.ndarray:
+    return uncertainty(model.probabilities(view.transform(view.scaling.transform(rows))))

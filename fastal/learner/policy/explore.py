@@ -34,7 +34,7 @@ def explore(
     ordinary = np.flatnonzero(~is_junk)
     n_remote = int(REMOTE_SHARE * n * min(1, FULL_SHARE_UNTIL / n_known) + rng.random())
     n_remote = min(n_remote, len(ordinary), n - len(junk), N_REMOTE)
-    # Bent columns show a group among heavy tails, and straight ones a group that is itself a tail.
+    # Squashed columns show a group among heavy tails, and raw ones a group that is a tail.
     n_straight = (n_remote + int(rng.integers(2))) // 2 if view.is_table else 0
     picks = junk
     for count, transform in (n_straight, view.transform), (n_remote - n_straight, lambda z: z):

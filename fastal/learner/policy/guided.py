@@ -10,11 +10,11 @@ from ...pools import Pool, as_matrix, as_pool
 from ...threads import serial_blas
 from ..model.fitting import Training, fit_predictor
 from ..model.scaling import fit_scaling, sample_rows
-from ..model.unlabelled import Sample
+from ..model.unlabelled import PoolSample
 from ..tasks import Classification
 from .linear import Beliefs, LinearView, for_linear
 from .policy import Policy
-from .shortlist import doubt, read, shortlist
+from .shortlist import read, shortlist, uncertainty
 
 N_SAMPLED, MOST_FITTED = 1500, 500
 """The second opinion is fitted afresh for each batch, so to a smaller sample and few labels."""
@@ -33,21 +33,23 @@ def guided_batch(
     random_state: Any,
 ) -> np.ndarray:
     """Do what `next_batch` does, but heed the probabilities even if no row is labelled."""
-    known, doubts = read(pool, labelled)[0], np.zeros(len(free))
+    known, uncertainties = read(pool, labelled)[0], np.zeros(len(free))
     if probabilities is not None:
         probabilities = _probabilities(probabilities, pool.n_rows)
-        doubts = doubt(probabilities)[free]
+        uncertainties = uncertainty(probabilities)[free]
     if not 0 < n < len(free):
-        return free[np.argsort(-doubts, kind="stable")[:n]]
+        return free[np.argsort(-uncertainties, kind="stable")[:n]]
     positions, sampled = sample_rows(pool, N_SAMPLED)
     scaling, rng = fit_scaling(sampled), np.random.default_rng(random_state)
-    if np.ptp(doubts) == 0 or probabilities.shape[1] < 2:
+    if np.ptp(uncertainties) == 0 or probabilities.shape[1] < 2:
         return Policy(pool, scaling, None).cover(n, free, known, rng)
 
-    listed = shortlist(pool, scaling, free, doubts, known, n, max(N_LISTED, PER_PICK * n), rng)
+    listed = shortlist(
+        pool, scaling, free, uncertainties, known, n, max(N_LISTED, PER_PICK * n), rng
+    )
     own, fitted = (probabilities[rows].astype(np.float32) for rows in (listed.positions, labelled))
     sample, known, y = (
-        Sample(positions, sampled, scaling, None),
+        PoolSample(positions, sampled, scaling, None),
         scaling.transform(known),
         fitted.argmax(1),
     )
@@ -60,7 +62,9 @@ def guided_batch(
     view = LinearView(scaling, sample.rows)
     candidates = Beliefs(view.transform(listed.rows), own)
     anchors = Beliefs(view.transform(known), fitted)
-    picks = for_linear(candidates, doubt(own), second_opinion, anchors, y, listed.counts, n, None)
+    picks = for_linear(
+        candidates, uncertainty(own), second_opinion, anchors, y, listed.counts, n, None
+    )
     return listed.positions[picks]
 
 

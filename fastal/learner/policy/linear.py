@@ -15,28 +15,31 @@ from .batches import LEAST_VARIANCE, block_order, contrasts, pick_by_blocks, riv
 N_ANCHORS = 512
 """So many labels enter the posterior: those that the model fits least surely."""
 
-DOUBT_POWER = 2
-"""A candidate's standard deviation is its doubt to this power."""
+UNCERTAINTY_POWER = 2
+"""A candidate's standard deviation is its uncertainty to this power."""
 
 LEAST_CHANCE = 1e-3
 """A disagreement is measured against a standard deviation of at least the root of this."""
 
 
 class LinearView:
-    """Maps scaled rows to what a linear model is usually given: standardised, unbent columns."""
+    """Maps scaled rows to what a linear model usually gets: standardised, unsquashed columns."""
 
     def __init__(self, scaling: Scaling, sample: Rows) -> None:
         self.scaling, self.is_table = scaling, not (scaling.is_embedding or scaling.is_sparse)
         if self.is_table:
             is_junk = scaling.is_junk(sample)
-            unbent = self._unbent(sample[is_junk == is_junk.all()])
-            self.means, self.weights = unbent.mean(axis=0), standardising(unbent).astype(np.float32)
+            unsquashed = self._unsquashed(sample[is_junk == is_junk.all()])
+            self.means, self.weights = (
+                unsquashed.mean(axis=0),
+                standardising(unsquashed).astype(np.float32),
+            )
 
     def transform(self, scaled: Rows) -> Rows:
         """Map scaled rows, which keeps their bounds."""
-        return (self._unbent(scaled) - self.means) * self.weights if self.is_table else scaled
+        return (self._unsquashed(scaled) - self.means) * self.weights if self.is_table else scaled
 
-    def _unbent(self, scaled: np.ndarray) -> np.ndarray:
+    def _unsquashed(self, scaled: np.ndarray) -> np.ndarray:
         scale = self.scaling.scale
         return np.sinh(scaled / np.where(scale, scale, 1) + self.scaling.shift) * scale
 
@@ -50,7 +53,7 @@ class Beliefs(NamedTuple):
 
 def for_linear(
     candidates: Beliefs,
-    doubts: np.ndarray,
+    uncertainties: np.ndarray,
     second_opinion: np.ndarray,
     labelled: Beliefs,
     y: np.ndarray,
@@ -67,7 +70,10 @@ def for_linear(
     at, both = np.arange(len(probabilities)), probabilities + second_opinion
     first = probabilities.argmax(axis=1)
     second = rival(both, first)
-    gaps, deviations = contrasts(first, second, n_classes), (doubts / doubts.max()) ** DOUBT_POWER
+    gaps, deviations = (
+        contrasts(first, second, n_classes),
+        (uncertainties / uncertainties.max()) ** UNCERTAINTY_POWER,
+    )
     bias = ((second_opinion - probabilities) * gaps).sum(axis=1)
     bias = bias / np.sqrt(np.maximum((both[at, first] + both[at, second]) / 2, LEAST_CHANCE))
 
@@ -83,7 +89,7 @@ def for_linear(
         own = rows[block], gaps[block]
         explained, posterior = whiten(_prior(*own, *anchors), factor), _prior(*own, *own)
         posterior -= explained @ explained.T
-        # Rescaling by doubt removes the pull of long rows.
+        # Rescaling by uncertainty removes the pull of long rows.
         actual = np.sqrt(np.maximum(posterior.diagonal(), LEAST_VARIANCE))
         unit = float(np.median(actual)) ** 0.5  # a label counts for less as the model firms up
         scale = unit * deviations[block] / actual

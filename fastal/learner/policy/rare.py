@@ -48,7 +48,7 @@ N_RANKED, N_SCREENING = 20_000, 200
 
 
 @serial_blas
-def seek(
+def for_search(
     policy: Policy,
     target: Any,
     training: Training,
@@ -116,8 +116,8 @@ def _ranked(
     gram = kernel(rows, rows) + CURVED * np.outer(hinted, hinted)
     gram[np.diag_indices(len(gram))] += penalty / weights
     factor = inverse_factor(gram, 0)
-    regressands = np.repeat([1, 0, 0], sizes).astype(np.float32) - HINT_WEIGHT * hinted
-    duals = factor.T @ (factor @ regressands)
+    responses = np.repeat([1, 0, 0], sizes).astype(np.float32) - HINT_WEIGHT * hinted
+    duals = factor.T @ (factor @ responses)
     hint_weight = HINT_WEIGHT + CURVED * hinted @ duals
 
     def best(score: Callable[[Rows], np.ndarray], among: np.ndarray, count: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Eliminating: from every free row to the doubtful ones, with junk and copies set aside."""
+"""Eliminating: from every free row to the uncertain ones, with junk and copies set aside."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ FULL_ENOUGH = 0.8
 """A shortlist with this share of its places taken is not worth another read."""
 
 
-class Shortlist(NamedTuple):
+class Candidates(NamedTuple):
     """Candidates' positions, their standardised rows, and how many copies each stands for."""
 
     positions: np.ndarray
@@ -24,9 +24,9 @@ class Shortlist(NamedTuple):
     counts: np.ndarray
 
 
-def doubt(probabilities: np.ndarray) -> np.ndarray:
+def uncertainty(probabilities: np.ndarray) -> np.ndarray:
     """Measure how close each row's two likeliest classes are."""
-    return Classification().doubt(probabilities, [])
+    return Classification().uncertainty(probabilities, [])
 
 
 def read(pool: Pool, positions: np.ndarray) -> tuple[Rows, np.ndarray]:
@@ -42,20 +42,20 @@ def shortlist(
     pool: Pool,
     scaling: Scaling,
     free: np.ndarray,
-    doubts: np.ndarray | None,
+    uncertainties: np.ndarray | None,
     taken: Rows,
     n_picks: int,
     size: int,
     rng: np.random.Generator,
-) -> Shortlist:
-    """List the most doubtful distinct rows, or random ones if there are no ``doubts``.
+) -> Candidates:
+    """List the most uncertain distinct rows, or random ones if there are no ``uncertainties``.
 
     Junk, and copies of listed or ``taken`` rows, are listed only if the batch needs them.
     """
     taken_hashes = digest(taken)[0]
     n_read, most = min(size, len(free)), min(MOST_READ * size, len(free))
     while True:
-        positions = free[_most_doubtful(doubts, len(free), n_read, rng)]
+        positions = free[_most_uncertain(uncertainties, len(free), n_read, rng)]
         raw, hashes = read(pool, positions)
         _, first, counts = np.unique(hashes, return_index=True, return_counts=True)
         rows = scaling.transform(raw[first])
@@ -65,18 +65,18 @@ def shortlist(
         n_read = min(n_read * size // max(len(fit), size // 8), most)
     if len(fit) >= n_picks:
         fit = fit[np.argsort(first[fit])[:size]]
-        return Shortlist(positions[first[fit]], rows[fit], counts[fit])
+        return Candidates(positions[first[fit]], rows[fit], counts[fit])
     kept = np.append(first[fit], np.delete(np.arange(n_read), first[fit]))[:n_picks]
-    return Shortlist(positions[kept], scaling.transform(raw[kept]), np.ones(n_picks, int))
+    return Candidates(positions[kept], scaling.transform(raw[kept]), np.ones(n_picks, int))
 
 
-def _most_doubtful(
-    doubts: np.ndarray | None, n_rows: int, size: int, rng: np.random.Generator
+def _most_uncertain(
+    uncertainties: np.ndarray | None, n_rows: int, size: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Index rows by falling doubt, with ties in random order."""
-    if doubts is None:
+    """Index rows by falling uncertainty, with ties in random order."""
+    if uncertainties is None:
         return rng.choice(n_rows, size, replace=False)
-    least = np.partition(doubts, -size)[-size]
-    above, tied = np.flatnonzero(doubts > least), np.flatnonzero(doubts == least)
-    above = above[np.argsort(-doubts[above], kind="stable")]
+    least = np.partition(uncertainties, -size)[-size]
+    above, tied = np.flatnonzero(uncertainties > least), np.flatnonzero(uncertainties == least)
+    above = above[np.argsort(-uncertainties[above], kind="stable")]
     return np.append(above, rng.choice(tied, size - len(above), replace=False))

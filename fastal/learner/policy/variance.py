@@ -1,7 +1,7 @@
 """Batches for numbers and tags: the rows whose labels most lower the model's variance over a list.
 
-Being wrong is mostly noise in these tasks, so the most doubtful rows alone teach little. The list
-is wide, and a row counts for more if its value is noisy, or for each tag that is in doubt.
+Being wrong is mostly noise in these tasks, so the most uncertain rows alone teach little. The list
+is wide, and a row counts for more if its value is noisy, or for each tag that is uncertain.
 """
 
 from collections.abc import Callable
@@ -13,22 +13,23 @@ from ...pools import Rows
 from ...pools.algebra import evenly, stack
 from ...threads import serial_blas
 from ..model.kernel_ridge import Posterior, kernel
-from ..model.metric import Metric
+from ..model.metric import LearnedMetric
 from ..model.predictor import Predictor
 from ..model.relevance import USUAL_PENALTY, standardising
 from ..tasks.regression import widening
 from .batches import block_order, pick_by_blocks
 from .policy import Policy
-from .shortlist import Shortlist, shortlist
+from .shortlist import Candidates, shortlist
 
 N_LISTED, PER_PICK = 1500, 4
 """A list has so many rows, or so many for each pick if that is more."""
 
 TAG_SCAN = 4
-"""For tags, the list is the most doubtful part of a sample that is so many times as large."""
+"""For tags, the list is the most uncertain part of a sample that is so many times as large."""
 
 TAG_POWER, TAG_NOISE, N_ANCHORS = 0.25, 8.0, 600
-"""A tag counts by this power of its doubt, in a posterior with this noise at so many labels."""
+"""A tag counts by this power of its uncertainty, in a posterior with this noise at so many
+labels."""
 
 
 @serial_blas
@@ -45,7 +46,7 @@ def for_numbers(
     if model is None or model.posterior is None:
         listed, rows = _listed(policy, n, free, None, labelled[:0], np.r_[labelled, pending], rng)
         if isinstance(rows, np.ndarray) and not policy.scaling.is_embedding:
-            rows = Metric(standardising(rows).astype(np.float32)).transform(rows)
+            rows = LearnedMetric(standardising(rows).astype(np.float32)).transform(rows)
         return _picks(
             policy, listed, rows, n, lambda at: kernel(rows[at], rows[at]) / USUAL_PENALTY
         )
@@ -77,8 +78,10 @@ def for_tags(
     """Pick ``n`` of the ``free`` rows."""
     pool, n_scanned = policy.pool, min(TAG_SCAN * max(N_LISTED, PER_PICK * n), len(free))
     free = np.sort(rng.choice(free, n_scanned, replace=False))
-    doubts = model.apply(pool.subset(free), partial(model.task.doubt, classes=model.classes))
-    listed, scaled = _listed(policy, n, free, doubts, labelled, pending, rng)
+    uncertainties = model.apply(
+        pool.subset(free), partial(model.task.uncertainty, classes=model.classes)
+    )
+    listed, scaled = _listed(policy, n, free, uncertainties, labelled, pending, rng)
     rows = model.metric.transform(scaled)
     anchors = policy.scaling.transform(pool.take(labelled[evenly(len(labelled), N_ANCHORS)]))
     posterior = Posterior.given(model.metric.transform(anchors), TAG_NOISE)
@@ -100,20 +103,20 @@ def _listed(
     policy: Policy,
     n: int,
     free: np.ndarray,
-    doubts: np.ndarray | None,
+    uncertainties: np.ndarray | None,
     labelled: np.ndarray,
     pending: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[Shortlist, Rows]:
+) -> tuple[Candidates, Rows]:
     """Make the list, and give the scaled rows of the ``pending`` and then of the listed ones."""
     taken, size = policy.pool.take(np.r_[labelled, pending]), max(N_LISTED, PER_PICK * n)
-    listed = shortlist(policy.pool, policy.scaling, free, doubts, taken, n, size, rng)
+    listed = shortlist(policy.pool, policy.scaling, free, uncertainties, taken, n, size, rng)
     return listed, stack([policy.scaling.transform(taken[len(labelled) :]), listed.rows])
 
 
 def _picks(
     policy: Policy,
-    listed: Shortlist,
+    listed: Candidates,
     rows: Rows,
     n: int,
     covariance: Callable[[np.ndarray], np.ndarray],

@@ -1,6 +1,6 @@
-"""What differs between jobs: how a label is stored and read, and its targets, doubt and loss.
+"""What differs between jobs: how a label is stored and read, and its targets, uncertainty and loss.
 
-One model serves every task. It fits the task's `regressands` by least squares, and the task turns
+One model serves every task. It fits the task's `responses` by least squares, and the task turns
 its scores into outputs. Nothing here imports SciPy, so that reading a campaign stays quick.
 """
 

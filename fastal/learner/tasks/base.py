@@ -7,8 +7,8 @@ import numpy as np
 
 from ...history.labels import LabelKind
 
-LEAST_DOUBT = 1e-6
-"""Doubts are divided by one another, so none may be zero."""
+LEAST_UNCERTAINTY = 1e-6
+"""Uncertainties are divided by one another, so none may be zero."""
 
 MOST_CALIBRATED = 2000
 """So many labels fix a calibration's few parameters well enough."""
@@ -19,7 +19,7 @@ class Task(LabelKind, ABC):
 
     *Labels* are the user's values. *Targets* are the same as an array, whose first axis is rows.
     *Outputs* are a model's beliefs, as a matrix with a row for each row.
-    *Scores* are the model's estimates of the `regressands`, and *variances* say how uncertain
+    *Scores* are the model's estimates of the `responses`, and *variances* say how uncertain
     each row's scores are, in units of the labels' noise. They are None unless `needs_variances`.
     """
 
@@ -49,7 +49,7 @@ class Task(LabelKind, ABC):
         """Give the mean `loss` of each predicted target, if ``outputs`` are right."""
 
     @abstractmethod
-    def regressands(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
+    def responses(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
         """Give the float32 matrix that the model fits, with values of about unit size around 0."""
 
     @abstractmethod
@@ -61,5 +61,5 @@ class Task(LabelKind, ABC):
         """Turn the model's scores into outputs."""
 
     @abstractmethod
-    def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
-        """Measure how much each row's label is wanted. It is never zero."""
+    def uncertainty(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
+        """Give the score by which rows are shortlisted for labelling. It is never zero."""

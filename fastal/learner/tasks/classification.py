@@ -8,7 +8,7 @@ import numpy as np
 from ..._native.classify import top_two_gaps
 from ...errors import FastalError
 from ...history.values import as_array, is_missing
-from .base import LEAST_DOUBT, MOST_CALIBRATED, Task
+from .base import LEAST_UNCERTAINTY, MOST_CALIBRATED, Task
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Classification(Task):
     def expected_loss(self, predicted: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return 1 - outputs[np.arange(len(outputs)), predicted]
 
-    def regressands(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
+    def responses(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
         return np.eye(n_classes, dtype=np.float32)[targets] - 1 / n_classes
 
     def calibrate(self, scores: np.ndarray, variances: Any, targets: np.ndarray) -> np.ndarray:
@@ -60,9 +60,9 @@ class Classification(Task):
     def outputs(self, scores: np.ndarray, variances: Any, calibration: np.ndarray) -> np.ndarray:
         return softmax(scores * calibration)
 
-    def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
+    def uncertainty(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
         """Compute 1 - margin: one minus the gap between each row's two likeliest classes."""
-        return np.maximum(1 - top_two_gaps(outputs), LEAST_DOUBT)
+        return np.maximum(1 - top_two_gaps(outputs), LEAST_UNCERTAINTY)
 
 
 class Find(Classification):
@@ -80,5 +80,5 @@ class Find(Classification):
             return np.zeros(len(outputs), outputs.dtype)
         return outputs[:, classes.index(self.target)]
 
-    def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
+    def uncertainty(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
         return np.maximum(self.chance(outputs, classes), np.finfo(np.float32).tiny)

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...errors import FastalError
 from ...history.values import as_list, is_missing
-from .base import LEAST_DOUBT, MOST_CALIBRATED, Task
+from .base import LEAST_UNCERTAINTY, MOST_CALIBRATED, Task
+from .platt import fit_platt, sigmoid
 
 USUAL_SLOPE, PRIOR_PRECISIONS = 5.0, np.array([0.25, 0.5])
 """A tag's logit rises about so fast with its score. The precisions hold a rare tag's slope near
@@ -78,45 +79,33 @@ class MultiLabel(Task):
         """Take tags as independent, and the number that are missed, if any, at its mean."""
         n_predicted, others = predicted.sum(axis=1), np.where(predicted, 0, outputs)
         n_right, none_missed = (outputs - others).sum(axis=1), (1 - others).prod(axis=1)
-        n_missed = np.maximum(others.sum(axis=1) / (1 - none_missed).clip(LEAST_DOUBT), 1)
+        n_missed = np.maximum(others.sum(axis=1) / (1 - none_missed).clip(LEAST_UNCERTAINTY), 1)
         share = none_missed / n_predicted.clip(1) + (1 - none_missed) / (n_predicted + n_missed)
         return 1 - np.where(n_predicted, n_right * share, none_missed)
 
-    def regressands(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
+    def responses(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
         return (targets - _shares(targets)).astype(np.float32)
 
     def calibrate(self, scores: np.ndarray, variances: Any, targets: np.ndarray) -> np.ndarray:
-        """Fit each tag's logistic regression on its score, by Newton's method."""
+        """Fit each tag's Platt scaling."""
         shares, step = _shares(targets), len(targets) // MOST_CALIBRATED + 1
         scores, targets = scores[::step].T, targets[::step].T
-        inputs = np.stack([scores, np.ones_like(scores)], axis=1)
         prior = np.column_stack([np.full_like(shares, USUAL_SLOPE), np.log(shares / (1 - shares))])
-        fitted = prior.copy()
-        for _ in range(N_STEPS):
-            chances = _sigmoid((fitted[:, None] @ inputs)[:, 0])
-            gradient = (inputs @ (chances - targets)[..., None])[..., 0]
-            gradient += (fitted - prior) * PRIOR_PRECISIONS
-            curvature = (inputs * (chances * (1 - chances))[:, None]) @ inputs.mT
-            move = np.linalg.solve(curvature + np.diag(PRIOR_PRECISIONS), gradient[..., None])
-            # Far from the optimum the curve is flat, and a whole move would overshoot.
-            fitted -= move[..., 0] / np.abs(move).max(axis=1).clip(1)
-        return fitted.T.astype(np.float32)
+        return fit_platt(scores, targets, prior, PRIOR_PRECISIONS, N_STEPS).T.astype(np.float32)
 
     def outputs(self, scores: np.ndarray, variances: Any, calibration: np.ndarray) -> np.ndarray:
         slopes, intercepts = calibration
-        return _sigmoid(scores * slopes + intercepts)
+        return sigmoid(scores * slopes + intercepts)
 
-    def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
-        doubts = 1 - np.abs(2 * outputs - 1)  # no columns until a tag has been seen
-        return np.maximum(doubts.sum(axis=1) / max(doubts.shape[1], 1), LEAST_DOUBT)
+    def uncertainty(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
+        uncertainties = 1 - np.abs(2 * outputs - 1)  # no columns until a tag has been seen
+        return np.maximum(
+            uncertainties.sum(axis=1) / max(uncertainties.shape[1], 1), LEAST_UNCERTAINTY
+        )
 
 
 def _is_tag(tag: Any) -> bool:
     return isinstance(tag, str | int) and not isinstance(tag, bool) and tag != ""
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(logits / 2)) / 2
 
 
 def _shares(targets: np.ndarray) -> np.ndarray:

@@ -79,7 +79,7 @@ class Regression(Task):
         reach = 2 * math.atanh(coverage) * LOGISTIC_SCALE * outputs[:, 1]
         return outputs[:, 0] - reach, outputs[:, 0] + reach
 
-    def regressands(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
+    def responses(self, targets: np.ndarray, n_classes: int) -> np.ndarray:
         centre, unit = _centre_and_unit(targets)
         return ((targets - centre) / unit).astype(np.float32)[:, None]
 
@@ -101,7 +101,7 @@ class Regression(Task):
         spread *= 1 if variances is None else widening(variances)
         return np.column_stack([centre + unit * scores, spread])
 
-    def doubt(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
+    def uncertainty(self, outputs: np.ndarray, classes: list[Any]) -> np.ndarray:
         return outputs[:, 1]
 
     def _required_tolerance(self) -> float:

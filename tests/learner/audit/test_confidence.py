@@ -40,7 +40,7 @@ def test_the_recall_goal_holds_with_a_hidden_cluster(stand_in):
 
 @pytest.mark.parametrize("factor", [1, 2])
 def test_the_bound_is_tight_enough_that_twice_the_risk_shows(factor, stand_in, monkeypatch):
-    monkeypatch.setattr(goal_state, "risk_share", lambda n: factor * weighted.risk_share(n))
+    monkeypatch.setattr(goal_state, "delta_share", lambda n: factor * weighted.delta_share(n))
     n_missed = 0
     for seed in range(200):
         X, truth = simulation.world(np.random.default_rng(seed), "overconfident", 0.07)

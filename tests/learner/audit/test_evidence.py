@@ -9,8 +9,8 @@ from fastal.history.events import new_event
 from fastal.learner.audit.calibration import calibrate
 from fastal.learner.audit.cutoffs import _uniform_draws
 from fastal.learner.audit.evidence import least_excess
-from fastal.learner.audit.plan import Plan, Situation, chances, cheapest_plan, draw
-from fastal.learner.audit.weighted import WeightedAudit, risk_share
+from fastal.learner.audit.plan import Plan, PlanInputs, chances, cheapest_plan, draw
+from fastal.learner.audit.weighted import WeightedAudit, delta_share
 from fastal.learner.labelling import Labelling
 
 
@@ -71,8 +71,8 @@ def test_rows_are_drawn_in_proportion_to_their_chances(rng):
 
 
 def test_the_audits_shares_of_the_risk_sum_to_one():
-    assert [risk_share(number) for number in (1, 2, 3)] == pytest.approx([0.9, 0.05, 0.1 / 6])
-    assert 0.9999 < sum(map(risk_share, range(1, 10_000))) < 1
+    assert [delta_share(number) for number in (1, 2, 3)] == pytest.approx([0.9, 0.05, 0.1 / 6])
+    assert 0.9999 < sum(map(delta_share, range(1, 10_000))) < 1
 
 
 @pytest.mark.parametrize(
@@ -83,14 +83,14 @@ def test_the_least_loss_that_misses_a_goal(allowed, step, excess):
 
 
 def test_a_perfect_model_needs_about_the_rule_of_three():
-    plan = cheapest_plan(Situation(np.zeros(5000), 10**6, 1, 20_001, 0, np.log(20)))
+    plan = cheapest_plan(PlanInputs(np.zeros(5000), 10**6, 1, 20_001, 0, np.log(20)))
     assert plan.n_chosen == 0 and 148 < plan.n_labels < 200
 
 
 def test_a_plan_settles_the_doubtful_rows_outright():
     risks = np.where(np.arange(10_000) < 1000, 0.4, 1e-4)
-    assert 500 < cheapest_plan(Situation(risks, 10_000, 1, 101, 0, 3)).n_labels < 1500
-    assert cheapest_plan(Situation(np.full(100, 0.5), 100, 1, 3, 0, 3)).n_labels == 98
+    assert 500 < cheapest_plan(PlanInputs(risks, 10_000, 1, 101, 0, 3)).n_labels < 1500
+    assert cheapest_plan(PlanInputs(np.full(100, 0.5), 100, 1, 3, 0, 3)).n_labels == 98
 
 
 def test_calibration_recovers_a_known_distortion(rng):

@@ -35,7 +35,7 @@ def test_confidence_holds_for_a_user_who_tops_up_until_it_passes():
             drawn, is_open = order[:size], np.ones(2000, bool)
             is_open[drawn] = False
             losses = np.outer(is_wrong[drawn], [1.0, 1.0])
-            if n_top := Cutoffs(is_open, drawn, losses, risk=0.5).certified(0.05):
+            if n_top := Cutoffs(is_open, drawn, losses, delta=0.5).certified(0.05):
                 n_passed += 1
                 n_broken += is_wrong[:n_top][is_open[:n_top]].mean() > 0.05
                 break
@@ -166,7 +166,7 @@ def test_every_model_since_the_first_answer_takes_its_share_of_the_risk(rng):
     answer(learner, drawn, y)
     risks = []
     for _ in range(4):
-        risks.append(learner._uniform.risk(0.95))
+        risks.append(learner._uniform.delta(0.95))
         learner.accuracy()  # a look that certifies nothing
         answer(learner, learner.audit(10), y)
         answer(learner, learner.ask(10), y)
