@@ -204,10 +204,10 @@ class Learner(BaseLearner):
 
         A row that has a label keeps it. A skipped row can still be told or released.
         """
-        rows = set(self._data.ids.positions(ids).tolist())
-        super().skip(ids)
-        rows = (rows & self._team.unanswered) - self._ledger.skipped_reviews
-        self._issue("end_review", np.array(sorted(rows), np.int64), is_skip=True)
+        rows = self._data.ids.positions(ids)
+        super().skip(self._data.ids.of(rows))
+        reviews = (self._team.unanswered & set(rows.tolist())) - self._ledger.skipped_reviews
+        self._issue("end_review", np.array(sorted(reviews), np.int64), is_skip=True)
 
     @locked
     def release(self, ids: Any = None) -> None:
