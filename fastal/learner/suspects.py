@@ -4,6 +4,7 @@ import numpy as np
 
 from ..history.answers import UNNAMED
 from ..history.ledger import LABELLED
+from .audit.goal_state import GoalState
 from .current import CurrentModel
 from .labelling import Labelling
 from .tasks import Regression
@@ -22,7 +23,7 @@ N_COMPARED = 400
 """People are compared within runs of so many answers, as later rows are harder than early ones."""
 
 CARELESS_SCORE = 3.5
-"""Standard errors above the others. Chance reaches this about once in 4,000 looks."""
+"""The z-score at which a labeller is named. Chance reaches this about once in 4,000 looks."""
 
 LATE_CHANCE = 0.1
 """An old label is asked for again if a late class is this likely. An audit covers the others."""
@@ -38,35 +39,49 @@ def _held_out(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
     return rows, outputs
 
 
-def may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
+def due_for_review(goal: GoalState, by: str | None) -> np.ndarray:
+    """List the rows that wait for this person's second opinion: the goal's, then the overlap's."""
+    awaited = goal.to_check()
+    shared = np.setdiff1d(goal.team.due_second_opinions(), awaited)
+    return goal.team.open_to(np.append(awaited, shared), by)
+
+
+def to_ask_again(model: CurrentModel, goal: GoalState, by: str | None) -> np.ndarray:
+    """List the labelled rows that `Learner.ask` hands out again."""
+    team = goal.team
+    due = due_for_review(goal, by) if by else team.open_to(goal.to_check(), None)
+    if by in team.doubted:
+        return due
+    suspect = np.array([row for row in model.outliers() if row not in team.reviewed], np.int64)
+    if goal.goal:
+        suspect = np.append(suspect, _may_have_late_class(model, team))
+    return np.append(due, np.setdiff1d(team.open_to(suspect, None), due))
+
+
+def _may_have_late_class(model: CurrentModel, team: Team) -> np.ndarray:
     """List the rows with only an outdated answer that the model could see in a late class."""
-    columns = [i for i, name in enumerate(model.training.classes) if name in team.late.names]
+    names = {late.name for late in team.late.relevant()}
+    columns = [i for i, name in enumerate(model.training.classes) if name in names]
     if not (columns and model.can_judge and len(unchecked := team.unchecked())):
         return np.empty(0, np.int64)
     rows, outputs = _held_out(model)
-    told = Labelling.told(model.task, model.ledger, rows, model.training.classes).targets
-    has_one = np.isin(told, columns) if told.ndim == 1 else told[:, columns].all(axis=1)
+    given = Labelling.from_answers(model.task, model.ledger, rows, model.training.classes).targets
+    has_one = np.isin(given, columns) if given.ndim == 1 else given[:, columns].all(axis=1)
     answers = model.ledger.answers()
     outdated = np.intersect1d(unchecked, answers.rows[team.late.is_outdated(answers)])
     is_likely = outputs[:, columns].sum(axis=1) > LATE_CHANCE
     return np.intersect1d(outdated, rows[is_likely & ~has_one])
 
 
-def unchecked_outliers(model: CurrentModel, team: Team) -> np.ndarray:
-    """List the rows whose number the model sets aside, and that have had no second look."""
-    rows = model.outliers()
-    return rows[[row not in team.reviewed for row in rows.tolist()]] if len(rows) else rows
-
-
 def _oddness(model: CurrentModel) -> tuple[np.ndarray, np.ndarray]:
     """List the labelled rows, and the log odds against each label by a model that lacked it."""
     ledger, task, (rows, outputs) = model.ledger, model.task, _held_out(model)
-    told = Labelling.told(task, ledger, rows, model.training.classes).targets
+    given = Labelling.from_answers(task, ledger, rows, model.training.classes).targets
     if isinstance(task, Regression):
-        return rows, np.abs(told - outputs[:, 0]) / outputs[:, 1]
-    is_class = told.ndim == 1
+        return rows, np.abs(given - outputs[:, 0]) / outputs[:, 1]
+    is_class = given.ndim == 1
     # The column of zeros is for a class that only held-out rows have.
-    risks = task.expected_loss(told, np.c_[outputs, np.zeros(len(rows))] if is_class else outputs)
+    risks = task.expected_loss(given, np.c_[outputs, np.zeros(len(rows))] if is_class else outputs)
     risks = risks.clip(1e-9, 1 - 1e-9)
     # An honest label is at least among the likelier classes.
     n_likelier = (outputs > (1 - risks + 1e-9)[:, None]).sum(axis=1) if is_class else 0

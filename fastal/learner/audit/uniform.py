@@ -1,13 +1,13 @@
 """The audit that users draw by hand: uniform rows that judge the model and never train it."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import FastalError
 from ...history.events import Event, new_event
-from ...history.ledger import FREE, LABELLED, PENDING, SKIPPED, Ledger
+from ...history.ledger import FREE, LABELLED, PENDING, SKIPPED
 from ..current import CurrentModel
 from ..labelling import Labelling, loss_ranges, task_loss
 from ..tasks import Regression
@@ -18,23 +18,32 @@ from .cutoffs import Cutoffs
 from .goals import percent
 
 _WHY_ENDED = {
-    "tell": "labels that were not asked for, or a new class, came after its answers",
+    "tell": "labels that were not asked for, or a new class, came after it was drawn",
     "hints": "the hints have changed since its answers, and may have learned them",
     "features": "the features have changed since its answers, and may have learned them",
     "add": "new hints came after its answers, and may have learned them",
-    "doubt": "a labeller has been doubted since its answers",
+    "doubt": "a labeller has been doubted since it was drawn",
 }
+
+
+class Certificate(NamedTuple):
+    """A "certify" event, the labels that it vouches for, and the draws that it rests on."""
+
+    event: Event
+    labelling: Labelling
+    drawn: np.ndarray
 
 
 class UniformAudit:
     """The draws so far, and the labels that they last certified.
 
-    The audit speaks for the rows that were free when it began, and can vouch only for those that
-    every later draw could have reached too.
+    The audit samples the rows that were free when it began (``was_free``). It certifies only those
+    that every later draw could have reached too (``is_reachable``).
     """
 
-    def __init__(self, ledger: Ledger, team: Team) -> None:
-        self.ledger, self.team = ledger, team
+    def __init__(self, model: CurrentModel, team: Team) -> None:
+        self.model, self.team = model, team
+        self.ledger = ledger = model.ledger
         self.batches: list[np.ndarray] = []
         self.was_free = self.is_reachable = np.ones(ledger.n_rows, bool)
         self.was_asked = np.zeros(ledger.n_rows, bool)
@@ -42,9 +51,9 @@ class UniformAudit:
         self.is_seen = False
         """Whether any draw has an answer."""
         self.n_models = 0
-        """The models that there have been while answers were known. Any may be the one judged."""
+        """How many models there have been since its first answer. Each takes a share of δ."""
         self.n_ended, self.why_ended = 0, ""
-        self.certificate: tuple[Event, Labelling] | None = None
+        self.certificate: Certificate | None = None
         self.figures: dict[str, Any] | None = None
         """What `accuracy` found, until that is out of date."""
 
@@ -53,27 +62,34 @@ class UniformAudit:
         """The audit's rows, in the order of drawing."""
         return np.concatenate([np.empty(0, np.int64), *self.batches])
 
-    def cases(self, event: Event, model: CurrentModel) -> list[str]:
-        """List the special cases in `RULES` that a "tell" or "withdraw" event falls under."""
-        rows, is_held = event.rows, model.is_held[event.rows]
+    def cases(self, event: Event) -> list[str]:
+        """List the special cases in `RULES` that depend on this audit, for an event."""
+        if event.kind not in ("tell", "withdraw"):
+            return ["with hints"] if event.kind == "add" and event.arrays else []
+        rows, is_held = event.rows, self.model.is_held[event.rows]
         before = self.ledger.codes[rows]
         is_replaced = (before >= 0) & (before != event.codes if event.kind == "tell" else True)
+        is_drawn = is_held
+        if self.certificate and is_replaced.any():  # its audit may have ended since
+            is_drawn = is_held | np.isin(rows, self.certificate.drawn)
         found = {
-            "training rows": ~is_held,
-            "audit corrected": is_held & is_replaced,
-            "unasked rows": ~self.was_asked[rows] & (before < 0),
+            "training rows": (~is_held).any(),
+            "audit corrected": (is_drawn & is_replaced).any(),
+            "unasked rows": (~self.was_asked[rows] & (before < 0)).any(),
+            "first use": self.ledger.new_classes(event.details.get("new_labels", ())),
         }
-        return [case for case, applies in found.items() if applies.any()]
+        return [case for case, applies in found.items() if applies]
 
-    def apply(self, event: Event, rule: Rule, model: CurrentModel) -> None:
+    def apply(self, event: Event, rule: Rule) -> None:
         """Follow an event, before the ledger and the model do."""
-        kind, rows, details, is_held = event.kind, event.rows, event.details, model.is_held
+        kind, rows, details, is_held = event.kind, event.rows, event.details, self.model.is_held
         if rule.uniform_finished == Effect.END:
             self.certificate = None
-        if self.is_seen and rule.uniform_running == Effect.RETEST:
+        effect = rule.uniform_running
+        if self.is_seen and effect == Effect.RETEST:
             self.n_models += 1
-        elif self.is_seen and rule.uniform_running == Effect.END:
-            self._end(kind, model)
+        elif (self.is_seen and effect == Effect.END) or (self.batches and effect == Effect.DISCARD):
+            self._end(kind)
         elif not self.is_seen and kind == "tell" and is_held[rows].any():
             self.is_seen, self.n_models = True, self.n_models + 1
         if kind in ("ask", "audit"):
@@ -91,19 +107,20 @@ class UniformAudit:
         elif kind == "certify" and len(rows) and self._stands(event):
             # Format 1 holds codes, which are targets whose classes are the labels.
             old = Labelling(event.codes, list(self.ledger.labels))
-            self.certificate = event, Labelling.of(event) if event.arrays else old
+            labelling = Labelling.of(event) if event.arrays else old
+            self.certificate = Certificate(event, labelling, self.drawn)
         elif kind == "rename_class" and self.certificate:
-            last, labelling = self.certificate
-            self.certificate = last, labelling.renamed(details["name"], details["to"])
+            labelling = self.certificate.labelling.renamed(details["name"], details["to"])
+            self.certificate = self.certificate._replace(labelling=labelling)
         if kind in ("tell", "skip", "release", "withdraw") or rule.uniform_running:
             self.figures = None
 
-    def _end(self, kind: str, model: CurrentModel) -> None:
-        """Give up the draws, whose labels may then train the model."""
+    def _end(self, kind: str) -> None:
+        """End the audit. Its labels then train the model."""
         self.batches, self.is_seen, self.n_ended = [], False, self.n_ended + 1
         self.was_free = self.is_reachable = np.ones(self.ledger.n_rows, bool)
-        self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since its answers")
-        model.hold_none()
+        self.why_ended = _WHY_ENDED.get(kind, "the classes have changed since it was drawn")
+        self.model.hold_none()
 
     def _stands(self, event: Event) -> bool:
         """Tell whether a "certify" event rests on the present draws and the present loss."""
@@ -118,8 +135,13 @@ class UniformAudit:
             return ""
         return f"The last audit no longer counts: {self.why_ended}. Draw a new one."
 
+    def answered(self) -> np.ndarray:
+        """List the drawn rows that have an answer that is not in doubt, in the pool's order."""
+        rows = self.drawn[self.ledger.state[self.drawn] == LABELLED]
+        return np.setdiff1d(rows, self.team.unchecked()) if len(rows) else rows
+
     def released(self) -> np.ndarray:
-        """List the drawn rows that are with nobody."""
+        """List the drawn rows that were released, and need to be handed out again."""
         drawn = self.drawn
         return drawn[self.ledger.state[drawn] == FREE]
 
@@ -132,68 +154,72 @@ class UniformAudit:
         fresh = offered[rng.choice(len(offered), min(n - len(again), len(offered)), replace=False)]
         return np.append(again, fresh)
 
-    def risk(self, confidence: float) -> float:
-        """Give the present model's share of the risk. The shares of all models sum to the whole."""
+    def delta(self, confidence: float) -> float:
+        """Give δ for the present model: the j-th gets (1 - confidence) / (j·(j + 1))."""
         number = self.n_models + (not self.is_seen)
         return (1 - confidence) / (number * (number + 1))
 
-    def accuracy(self, model: CurrentModel, confidence: float) -> Accuracy:
+    def accuracy(self, confidence: float) -> Accuracy:
         """Estimate how often the model is right about unlabelled rows."""
-        self.figures = self.figures or self._measure(model)
+        self.figures = self.figures or self._measure()
         figures = dict(self.figures)
         right, n_skipped = figures.pop("right"), figures.pop("n_skipped")
         if right is None:
             return Accuracy(None, None, None, confidence, **figures)
         n_audited, n_unanswered = figures["n_audited"], figures["n_unanswered"]
-        interval = exact_interval(right, n_unanswered, n_audited + n_unanswered, confidence)
-        return Accuracy(right / (n_audited + n_skipped), *interval, confidence, **figures)
+        low, high = exact_interval(right, n_unanswered, n_audited + n_unanswered, confidence)
+        # Rows that no draw could reach, such as added ones, may be all wrong or all right.
+        is_reached = self.was_free[self.ledger.state != LABELLED]
+        share = float(is_reached.mean()) if len(is_reached) else 1.0
+        low, high = share * low, share * high + (1 - share)
+        return Accuracy(right / (n_audited + n_skipped), low, high, confidence, **figures)
 
-    def _measure(self, model: CurrentModel) -> dict[str, Any]:
-        ledger, task = self.ledger, model.task
+    def _measure(self) -> dict[str, Any]:
+        ledger, task = self.ledger, self.model.task
         # A batch that nobody has started on says nothing yet.
         started = [i for i, rows in enumerate(self.batches) if ledger.state[rows].max() > PENDING]
         drawn = self.drawn[: sum(map(len, self.batches[: max(started, default=-1) + 1]))]
-        rows = np.sort(drawn[ledger.state[drawn] == LABELLED])
+        rows = self.answered()
         if not len(rows):
             raise FastalError(
                 self.ended or "there are no audit labels yet; call audit, and tell its labels"
             )
-        told, predicted = [ledger.labels[c] for c in ledger.codes[rows]], model.predict(rows)
+        given, predicted = [ledger.labels[c] for c in ledger.codes[rows]], self.model.predict(rows)
         if isinstance(task, Regression):
-            figures = number_figures(task, model.apply(np.asarray, rows), told)
+            figures = number_figures(task, self.model.apply(np.asarray, rows), given)
         else:
-            figures = class_figures(task, task.read_all(predicted.labels(task)), told)
+            figures = class_figures(task, task.read_all(predicted.labels(task)), given)
         return {
-            "right": float((1 - task_loss(task, predicted, told)).sum()) if task.has_loss else None,
+            "right": float((1 - task_loss(task, predicted, given)).sum())
+            if task.has_loss
+            else None,
             "n_skipped": int((ledger.state[drawn] == SKIPPED).sum()),
             "n_audited": len(rows),
             "n_unanswered": len(drawn) - len(rows),
             **figures,
         }
 
-    def certify(
-        self, model: CurrentModel, max_error: float, confidence: float
-    ) -> tuple[Event, int | None, str]:
+    def certify(self, max_error: float, confidence: float) -> tuple[Event, int | None, str]:
         """Give a "certify" event, any further audit labels that it needs, and a message."""
         ledger, drawn = self.ledger, self.drawn
-        predicted, risks = model.predict_with_risks()
+        predicted, risks = self.model.predict_with_risks()
         population = np.flatnonzero(self.was_free if len(drawn) else ledger.state == FREE)
         ranked = population[np.argsort(risks[population], kind="stable")]
         rank = np.empty(ledger.n_rows, np.uint32)
         rank[ranked] = np.arange(len(ranked))
-        is_open = (self.is_reachable & ~model.is_held & (ledger.state <= PENDING))[ranked]
-        loss = partial(task_loss, model.task)
+        is_open = (self.is_reachable & ~self.model.is_held & (ledger.state <= PENDING))[ranked]
+        loss = partial(task_loss, self.model.task)
         losses = loss_ranges(
             loss, predicted.at(drawn), drawn, self.team.trusted_answers(), ledger.labels
         )
-        test = Cutoffs(is_open, rank[drawn], losses, self.risk(confidence), predicted.least_loss)
-        n_top = test.certified(max_error) if model.can_judge else 0
+        test = Cutoffs(is_open, rank[drawn], losses, self.delta(confidence), predicted.least_loss)
+        n_top = test.certified(max_error) if self.model.can_judge else 0
         rows = np.sort(ranked[:n_top][is_open[:n_top]])
         details = {"max_error": max_error, "confidence": confidence, "classes": predicted.classes}
         details["audit"] = self.n_ended
         event = new_event("certify", rows, (), {"targets": predicted.targets[rows]}, **details)
         if not n_top:
-            return event, *self._obstacle(model, test, max_error)
+            return event, *self._obstacle(test, max_error)
         share = len(rows) / (ledger.n_rows - ledger.count(LABELLED))
         message = (
             f"{len(rows):,} rows, {share:.0%} of the unlabelled ones, have at most "
@@ -201,19 +227,28 @@ class UniformAudit:
         )
         return event, 0, message
 
+    def summary(self, fit: bool) -> dict[str, Any]:
+        """Describe the audit as plain values. Without ``fit``, no model is fitted for that."""
+        n_audited, accuracy, certified = len(self.answered()), None, None
+        if self.figures or (fit and n_audited and len(self.model.training.rows)):
+            accuracy = vars(self.accuracy(0.95))
+        if self.certificate:
+            event = self.certificate.event
+            certified = {name: event.details[name] for name in ("max_error", "confidence")}
+            certified["n_rows"] = int((self.ledger.state[event.rows] != LABELLED).sum())
+        return {"n_audited": n_audited, "accuracy": accuracy, "certified": certified}
+
     def repeats(self, event: Event) -> bool:
         """Tell whether a "certify" event says just what the last one did."""
         if self.certificate is None:
             return False
-        last, labelling = self.certificate
+        last, labelling, _ = self.certificate
         is_same = last.details == event.details and np.array_equal(last.rows, event.rows)
         return is_same and np.array_equal(labelling.targets, event.arrays["targets"])
 
-    def _obstacle(
-        self, model: CurrentModel, test: Cutoffs, max_error: float
-    ) -> tuple[int | None, str]:
+    def _obstacle(self, test: Cutoffs, max_error: float) -> tuple[int | None, str]:
         states = self.ledger.state[self.drawn]
-        if not model.can_judge:
+        if not self.model.can_judge:
             return None, "Nothing is certified: every training label is the same. Label more."
         if not test.is_open.any():
             return None, (
@@ -224,6 +259,11 @@ class UniformAudit:
             return n_out, (
                 f"Nothing is certified yet: {n_out:,} audit rows have no answer. Label them first; "
                 "an audit hands out released ones again."
+            )
+        if n_in_doubt := int(np.isin(self.drawn, self.team.unchecked()).sum()):
+            return n_in_doubt, (
+                f"Nothing is certified yet: {n_in_doubt:,} audit rows have only an answer that is "
+                "in doubt. Have someone else label them."
             )
         more, n_skipped = test.more_draws(max_error), int((states == SKIPPED).sum())
         skips = f" {n_skipped:,} skipped audit rows count as errors." if n_skipped else ""
