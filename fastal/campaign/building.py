@@ -23,7 +23,7 @@ from .hints import check_hints, column_hints, hints_at
 from .places import remembered
 from .record import Record
 from .session import Session, learner_class
-from .source import Dataset, Source
+from .source import Source, SourceData
 from .targets import checksum
 
 _ROLES = {"hints": HINT, "hidden": HIDDEN, "ignored": HIDDEN}
@@ -195,7 +195,7 @@ def _ignored(record: Record) -> list[str]:
     return list(record.intake.get("ignored", earlier))
 
 
-def _new_features(record: Record, source: Source) -> Dataset:
+def _new_features(record: Record, source: Source) -> SourceData:
     roles = _roles({**record.intake, "ignored": _ignored(record)})
     if source.path is None and source.kind != "features":
         return _own_items(record, source, roles)
@@ -211,7 +211,7 @@ def _new_features(record: Record, source: Source) -> Dataset:
     return dataset
 
 
-def _own_items(record: Record, source: Source, roles: dict[str, str]) -> Dataset:
+def _own_items(record: Record, source: Source, roles: dict[str, str]) -> SourceData:
     """Open a campaign's own items as raw data. A column is taken as before, unless it is named."""
     batch = record.batch(np.arange(record.ledger.n_rows))
     if batch.images:

@@ -21,7 +21,7 @@ from ..tables.legacy import FORMAT_2, LEGACY_READINGS
 from ..tables.pools import read_features
 from ..tables.text import writing
 from .places import candidates, features_folder, locate, remembered
-from .source import Dataset, Source
+from .source import Source, SourceData
 
 if TYPE_CHECKING:
     from ..features import Encoder
@@ -34,7 +34,7 @@ def stored_encoder(store: Store) -> "Encoder | None":
     return features.Encoder.from_dict(saved) if saved else None
 
 
-def _cache(campaign: Path, dataset: Dataset) -> Path | bool:
+def _cache(campaign: Path, dataset: SourceData) -> Path | bool:
     """Give a campaign's own cache of vectors, or False if these rows embed nothing."""
     if not dataset.encoder or {"text", "image"}.isdisjoint(dataset.encoder.kinds.values()):
         return False
@@ -47,7 +47,7 @@ def _cache(campaign: Path, dataset: Dataset) -> Path | bool:
 
 @contextmanager
 def written(
-    campaign: Path, dataset: Dataset, rows: np.ndarray | None, n_threads: int | None
+    campaign: Path, dataset: SourceData, rows: np.ndarray | None, n_threads: int | None
 ) -> Iterator[tuple[Path, Any]]:
     """Write some rows' features beside a campaign, and remove them if the block fails."""
     folder = features_folder(campaign)
@@ -75,7 +75,7 @@ def written(
 
 @contextmanager
 def placed(
-    campaign: Path, dataset: Dataset, order: np.ndarray | None, n_threads: int | None
+    campaign: Path, dataset: SourceData, order: np.ndarray | None, n_threads: int | None
 ) -> Iterator[tuple[Path, Any]]:
     """Give the file for a campaign's pool, and its rows: the user's own, if it will do."""
     source = dataset.source
@@ -86,7 +86,7 @@ def placed(
             yield found
 
 
-def remember(store: Store, path: Path, dataset: Dataset) -> None:
+def remember(store: Store, path: Path, dataset: SourceData) -> None:
     """Note a campaign's pool, and how its source was read."""
     source = dataset.source
     saved: dict[str, Any] = {"paths": remembered(path, store.path), "options": source.pool_options}
@@ -136,7 +136,7 @@ class Features:
             if source.decimal:  # which the table's other columns used to overrule
                 yield replace(source, legacy=FORMAT_2, decimal=None)
 
-    def read(self, store: Store, source: Source) -> tuple["Pool", Dataset]:
+    def read(self, store: Store, source: Source) -> tuple["Pool", SourceData]:
         """Read the pool's first rows, and join on the added rows that they lack."""
         from ..pools import as_pool, join
 
@@ -149,9 +149,9 @@ class Features:
                 if not (path := locate(part["paths"], store.path)).exists():
                     raise FastalError(f"Rows that were added to {store.path} are not at {path}.")
                 pool = join(pool, as_pool(read_features(path)[0].features, self.n_threads))
-        return pool, Dataset(source, X, columns=first.columns or columns)
+        return pool, SourceData(source, X, columns=first.columns or columns)
 
-    def settle(self, store: Store, first: Dataset) -> None:
+    def settle(self, store: Store, first: SourceData) -> None:
         """Remember a pool that has moved, and write a table's features beside the campaign."""
         saved, source = store.get("pool") or {}, first.source
         has_copy = "copy_of" in saved and locate(saved["paths"], store.path).exists()

@@ -11,12 +11,12 @@ from ..tables.formats import read_data
 from ..tables.pools import read_features, usual_label
 from ..tables.schema import HINT, LABEL
 from ..tables.text import listing
-from .source import Dataset, Source
+from .source import Source, SourceData
 
 
 def open_labelled(
     source: Source, items: Path | None, label_column: str | None, task: str, hints: Sequence[str]
-) -> tuple[Dataset, Any]:
+) -> tuple[SourceData, Any]:
     """Read rows and their labels. Neither those nor the columns of ``hints`` become features.
 
     The labels are a column of ``items`` or else of the source. Images with no table of items are
@@ -26,7 +26,7 @@ def open_labelled(
     if source.kind == "features" and items is None:
         options: dict[str, Any] = {"label_column": label_column, "labelled": True, "private": hints}
         pool, table, name = read_features(source.path, **source.pool_options | options)
-        dataset = Dataset(source, pool.features, table=table, left_out=pool.left_out)
+        dataset = SourceData(source, pool.features, table=table, left_out=pool.left_out)
         return dataset, column_labels(table, str(name), task)
     if source.kind == "images":
         dataset = source.open()
@@ -41,7 +41,7 @@ def open_labelled(
     return dataset, column_labels(table, name, task).tolist()
 
 
-def _subfolders(dataset: Dataset) -> list[str]:
+def _subfolders(dataset: SourceData) -> list[str]:
     folders = [name.rpartition("/")[0] for name in dataset.ids or ()]
     if "" in folders:
         raise FastalError(
@@ -51,7 +51,7 @@ def _subfolders(dataset: Dataset) -> list[str]:
     return folders
 
 
-def _by_name(dataset: Dataset, items: Path, label_column: str | None, task: str) -> list[Any]:
+def _by_name(dataset: SourceData, items: Path, label_column: str | None, task: str) -> list[Any]:
     """Match a table's labels to images, by the column that holds their names."""
     table, names = read_data(items, label_column), dataset.ids or ()
     labels = column_labels(table, label_column or usual_label(items, table.names), task).tolist()

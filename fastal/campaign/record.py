@@ -23,7 +23,7 @@ from ..history.values import appended
 from ..learner.tasks import make_task
 from .places import locate
 
-Ids = Iterable[int | str]
+IdList = Iterable[int | str]
 Standing = Literal["open", "taken", "labelled"]
 
 BATCH_KINDS = ("ask", "audit", "review")
@@ -230,7 +230,7 @@ class Record:
         """List every row's id."""
         return self.store.ids() if self._is_named() else range(self.ledger.n_rows)
 
-    def rows_of(self, ids: Ids) -> list[int]:
+    def rows_of(self, ids: IdList) -> list[int]:
         """Find the rows with some ids, or name one that no row has."""
         rows = []
         for id_ in [ids] if isinstance(ids, str | int) else ids:

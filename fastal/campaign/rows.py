@@ -10,16 +10,16 @@ import numpy as np
 
 from ..errors import FastalError
 from ..history.storage import Store
-from ..tables.cells import Column
+from ..tables.cells import Cells
 from ..tables.items import json_rows
 from ..tables.text import listing
 from .places import remembered
 from .record import Record
-from .source import Dataset
+from .source import SourceData
 
 
 def store_items(
-    store: Store, dataset: Dataset, ids: Sequence[Any] | None, shown: list[Column] | None, n: int
+    store: Store, dataset: SourceData, ids: Sequence[Any] | None, shown: list[Cells] | None, n: int
 ) -> None:
     """Append the ids and items of ``n`` new rows, and note where their pictures are."""
     start = store.n_items()
@@ -38,7 +38,7 @@ def store_folder(store: Store, folder: Path, start: int) -> None:
     store.set("images", [*earlier, {"start": start, "paths": paths}])
 
 
-def named_among(record: Record, dataset: Dataset) -> Dataset:
+def named_among(record: Record, dataset: SourceData) -> SourceData:
     """Name further images so that a known name means a known picture.
 
     Cameras repeat names, so a folder whose names clash with other pictures' puts its own first.
@@ -56,7 +56,7 @@ def named_among(record: Record, dataset: Dataset) -> Dataset:
     return replace(dataset, ids=names, folder=root)
 
 
-def new_rows(record: Record, dataset: Dataset, name: Any, only_new: bool) -> np.ndarray:
+def new_rows(record: Record, dataset: SourceData, name: Any, only_new: bool) -> np.ndarray:
     """List the rows of a file that a campaign lacks, or name the ids that it knows."""
     if not record.has_own_ids:
         if dataset.ids:
@@ -75,7 +75,7 @@ def new_rows(record: Record, dataset: Dataset, name: Any, only_new: bool) -> np.
     return np.flatnonzero(~is_known)
 
 
-def new_items(record: Record, dataset: Dataset, rows: np.ndarray) -> tuple[Any, Any]:
+def new_items(record: Record, dataset: SourceData, rows: np.ndarray) -> tuple[Any, Any]:
     """Give the ids and the items of rows to add, in the campaign's own columns and kind of id."""
     ids: Any = dataset.ids and [dataset.ids[row] for row in rows]
     if ids and isinstance(record.batch([0]).ids[0], int):  # as in a campaign from Python
@@ -88,7 +88,7 @@ def new_items(record: Record, dataset: Dataset, rows: np.ndarray) -> tuple[Any, 
     return ids, [table[name] for name in record.columns]
 
 
-def campaign_order(record: Record, dataset: Dataset) -> np.ndarray | None:
+def campaign_order(record: Record, dataset: SourceData) -> np.ndarray | None:
     """Find each of a campaign's rows in new features, or give None if they are in its order."""
     n_rows = record.ledger.n_rows
     if not dataset.ids:

@@ -21,7 +21,7 @@ from ..history.ledger import FREE, PENDING
 from ..history.storage import Store, open_store
 from .features import Features
 from .record import Record
-from .source import Dataset, Source
+from .source import Source, SourceData
 
 if TYPE_CHECKING:
     from ..pools import Pool
@@ -35,7 +35,7 @@ class Session:
 
     pool: "Pool"
     """The learner's pool, once a step has needed it."""
-    first: Dataset
+    first: SourceData
     """The rows that the campaign began with, from then on."""
 
     def __init__(self, path: Path, source: Source, n_threads: int | None) -> None:

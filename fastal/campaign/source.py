@@ -26,7 +26,7 @@ CHUNK_BYTES = 2**26  # of a pool on a cluster
 
 
 @dataclass(frozen=True)
-class Dataset:
+class SourceData:
     """Rows that have been read, but not yet encoded, which may take long.
 
     Attributes
@@ -118,7 +118,7 @@ class Source:
         names = "array", "id_column", "ignore", "keep", "decimal", "legacy"
         return {name: getattr(self, name) for name in names if getattr(self, name)}
 
-    def open(self, items: Path | None = None, roles: Mapping[str, str] | None = None) -> Dataset:
+    def open(self, items: Path | None = None, roles: Mapping[str, str] | None = None) -> SourceData:
         """Read the rows, and for raw data fit an encoder.
 
         ``roles`` names columns that are no features, such as hidden ones, unless this says so.
@@ -133,7 +133,7 @@ class Source:
         columns: Sequence[str] | None,
         items: Path | None = None,
         usual_id: str | None = None,
-    ) -> Dataset:
+    ) -> SourceData:
         """Read further rows for an encoder that was fitted before, or else for named features.
 
         With no id column, that called ``usual_id`` serves if the file has it.
@@ -148,9 +148,9 @@ class Source:
         table = source._table()
         source = source if source.id_column and source.id_column in table else self
         table.spelling = {"decimal": self.decimal, "dayfirst": self.dayfirst}
-        return Dataset(source, table, table.row_ids(source.id_column), table, encoder)
+        return SourceData(source, table, table.row_ids(source.id_column), table, encoder)
 
-    def fitted(self, table: Table, roles: Mapping[str, str] | None) -> Dataset:
+    def fitted(self, table: Table, roles: Mapping[str, str] | None) -> SourceData:
         """Fit an encoder to a table that has been read."""
         ids = table.row_ids(self.id_column)
         options = {"text": self.text, "category": self.categories, "number": self.numbers}
@@ -162,16 +162,16 @@ class Source:
         stated = {"decimal": self.decimal, "dayfirst": self.dayfirst}
         encoder = features.Encoder.from_schema(table, chosen, self.embedder, **stated)
         _describe(encoder)
-        return Dataset(self, table, ids, table, encoder)
+        return SourceData(self, table, ids, table, encoder)
 
-    def of_pictures(self, paths: list[Path], encoder: "Encoder | None" = None) -> Dataset:
+    def of_pictures(self, paths: list[Path], encoder: "Encoder | None" = None) -> SourceData:
         """Put pictures' paths in a table for an encoder, which is made if there is none."""
         table = read_table(
             {next(iter(encoder.kinds)) if encoder else "image": list(map(str, paths))}
         )
         if encoder is None:
             _describe(encoder := features.Encoder(table, images="image", model=self.embedder))
-        return Dataset(self, table, encoder=encoder)
+        return SourceData(self, table, encoder=encoder)
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
@@ -192,7 +192,7 @@ class Source:
     def _table(self) -> Table:
         return read_data(self._path, self.id_column)
 
-    def _features(self, items: Path | None, **options: Any) -> Dataset:
+    def _features(self, items: Path | None, **options: Any) -> SourceData:
         """Read the pool and any items. Ids may be in either, and must agree if in both."""
         path, source = self._path, self
         if self.on_cluster and path.suffix.lower() != ".npy":
@@ -213,11 +213,11 @@ class Source:
                     "rows in the same order."
                 )
         data = _on_workers(path.resolve(), pool.features) if self.on_cluster else pool.features
-        return Dataset(
+        return SourceData(
             source, data, ids or pool.ids, table, None, None, pool.columns, pool.left_out
         )
 
-    def _images(self, encoder: "Encoder | None") -> Dataset:
+    def _images(self, encoder: "Encoder | None") -> SourceData:
         from ..features.pictures import list_folder
 
         folder = self._path

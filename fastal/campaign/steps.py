@@ -13,12 +13,12 @@ import fastal
 from ..answers.reading import read_files
 from ..errors import FastalError, cause_of
 from ..history.events import new_event
-from ..history.ledger import LABELLED, PENDING, SKIPPED
+from ..history.ledger import LABELLED, PENDING
 from ..history.storage import open_store
 from ..tables.text import FilePath, suffix_of
 from . import building, telling
 from .predictions import final_labels, human_labels
-from .record import AUDITED, IN_REVIEW, Batch, Ids, Record, Standing
+from .record import AUDITED, IN_REVIEW, Batch, IdList, Record, Standing
 from .session import Session
 from .source import Source
 from .targets import Target, check_not_pool, check_path, check_target, checksum, write_batch
@@ -181,7 +181,7 @@ class Campaign:
         with self._session.reading() as record:
             return record.batch(record.pending(batch, by))
 
-    def items(self, ids: Ids) -> Batch:
+    def items(self, ids: IdList) -> Batch:
         """Look up what a labeller sees of some rows."""
         with self._session.reading() as record:
             return record.batch(record.rows_of(ids))
@@ -191,7 +191,7 @@ class Campaign:
         images = self.items([id_]).images
         return images[0] if images else None
 
-    def likeliest(self, ids: Ids, k: int) -> list[list[Any]]:
+    def likeliest(self, ids: IdList, k: int) -> list[list[Any]]:
         """List each row's ``k`` likeliest classes; none for a check, or with no model yet."""
         with self._session.reading() as record:
             rows = np.array(record.rows_of(ids), np.int64)
@@ -205,19 +205,19 @@ class Campaign:
         return [[] if blind else own for own, blind in zip(best, is_blind, strict=True)]
 
     def answer(
-        self, ids: Ids, labels: Sequence[Any], by: str | None = None, new_classes: bool = False
+        self, ids: IdList, labels: Sequence[Any], by: str | None = None, new_classes: bool = False
     ) -> None:
         """Record labels, as `Learner.tell` does. A class may be given as its text."""
         entries = telling.entries_of(ids, labels, by)
         with self._session.writing() as (record, learner):
             telling.answer(record, learner, entries, new_classes)
 
-    def skip(self, ids: Ids) -> None:
+    def skip(self, ids: IdList) -> None:
         """Give up on rows that cannot be labelled. A row in review keeps its label."""
         with self._session.writing() as (record, learner):
             telling.give_up(record, learner, record.rows_of(ids))
 
-    def withdraw(self, ids: Ids, by: str | None = None) -> None:
+    def withdraw(self, ids: IdList, by: str | None = None) -> None:
         """Take back some rows' labels, or only the latest that one person gave each."""
         with self._session.writing() as (record, learner):
             learner.withdraw(record.rows_of(ids), by)
@@ -243,7 +243,7 @@ class Campaign:
 
     def release(
         self,
-        ids: Ids | None = None,
+        ids: IdList | None = None,
         batch: int | None = None,
         skipped: bool = False,
         by: str | None = None,
@@ -257,7 +257,7 @@ class Campaign:
             if batch is not None or by is not None or (ids is None and not skipped):
                 rows += record.pending(batch, by).tolist()
             if skipped:
-                rows += record.ledger.rows(SKIPPED).tolist()
+                rows += record.ledger.skipped().tolist()
             learner.release(rows)
             return sum(len(event.rows) for event in learner.ledger.events[len(record.history) :])
 

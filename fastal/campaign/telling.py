@@ -17,7 +17,7 @@ from ..errors import FastalError
 from ..history.ledger import FREE, LABELLED, PENDING, Ledger
 from ..history.values import as_list, is_missing
 from ..tables.text import FilePath, fold, refuse
-from .record import IN_REVIEW, OFFERED, WAS_SKIPPED, Ids, Record
+from .record import IN_REVIEW, OFFERED, WAS_SKIPPED, IdList, Record
 
 Conflicts = Literal["refuse", "correct", "keep"]
 
@@ -97,7 +97,7 @@ def _unsettled(record: Record, differing: list[Answer]) -> list[Answer]:
     return new if not new or record.has(IN_REVIEW, row) else differing
 
 
-def entries_of(ids: Ids, labels: Any, by: Any) -> list[Entry]:
+def entries_of(ids: IdList, labels: Any, by: Any) -> list[Entry]:
     """Make entries of answers that come from the page or from Python."""
     ids, labels = [ids] if isinstance(ids, str | int) else list(ids), as_list(labels, "labels")
     names = [by] * len(ids) if by is None or isinstance(by, str) else as_list(by, "by")

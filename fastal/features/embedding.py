@@ -15,7 +15,8 @@ from ..tables.cells import as_text, matches
 from ..threads import available_cpus
 from .cache import open_cache
 from .columns import Column, Job
-from .hub import ModelFiles, locate
+from .hub import locate
+from .model_files import ModelFiles
 
 VERSION = 2
 """How vectors are computed. A saved encoder keeps its own, since its rows must go on matching.

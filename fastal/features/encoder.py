@@ -195,7 +195,7 @@ class Encoder:
         ndarray of float32, of shape (n_rows, n_features)
             Mapped from ``out``, if that is given.
         """
-        source = self._table(table)
+        source = self.read(table)
         cells, shape = self._cells(source), (len(source), self.n_features)
         n_threads = n_threads if n_threads is None else check_count(n_threads, "n_threads", 1)
         beside = Path(f"{os.fspath(out)}.cache") if cache is True and out is not None else None
@@ -213,21 +213,21 @@ class Encoder:
                 start += len(chunk)
         return rows
 
-    def check(self, table: Any) -> None:
+    def check(self, table: Any, advice: str = "") -> None:
         """Refuse a later table with a column that is unlike the first's as a whole.
 
         That is one that is all blank, in another unit or century, or made of new categories.
+        ``advice`` says how to insist, in place of the remedy ``force``.
         """
-        source = self._table(table)
+        source = self.read(table)
         pairs = zip(self.columns, self._cells(source), strict=True)
         changes = {column.name: column.change_in(cells) for column, cells in pairs if len(cells)}
         if lines := [f"{source.path}: column {n!r} {how}." for n, how in changes.items() if how]:
-            raise FastalError(
-                "\n".join([*lines, "The model would misread such rows."]),
-                force="go on all the same",
-            )
+            cause = "\n".join([*lines, f"The model would misread such rows.{advice}"])
+            raise FastalError(cause, **{} if advice else {"force": "go on all the same"})
 
-    def _table(self, table: Any) -> Table:
+    def read(self, table: Any) -> Table:
+        """Read what `transform` takes, so that several calls parse it only once."""
         is_table = (
             isinstance(table, Mapping | Table) or is_records(table) or bool(column_names(table))
         )

@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError, Message
 from onnx import TensorProto, helper, load_model, numpy_helper
 from safetensors.numpy import load_file
 
-from .hub import SAFETENSORS, ModelFiles
+from .model_files import SAFETENSORS, ModelFiles
 
 OPSETS = {"": 20, "com.microsoft": 1}
 IR_VERSION = 9

@@ -13,7 +13,7 @@ from ..errors import FastalError
 from ..tables.cells import texts_of
 from .columns import Job
 from .embedding import Embedded
-from .hub import IMAGE_SETTINGS, ModelFiles
+from .model_files import IMAGE_SETTINGS, ModelFiles
 from .pictures import UnreadableImage, open_image, unreadable_images
 from .preprocessing import read_preprocessing
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .hub import ModelFiles
+from .model_files import ModelFiles
 
 BILINEAR, BICUBIC = 2, 3  # Pillow's numbers
 CONVNEXT_UNCROPPED = 384

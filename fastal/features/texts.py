@@ -15,7 +15,7 @@ from ..errors import FastalError
 from ..tables.cells import texts_of
 from .columns import Job
 from .embedding import Embedded
-from .hub import TEXT_SETTINGS, ModelFiles
+from .model_files import TEXT_SETTINGS, ModelFiles
 
 BATCH_TOKENS = 512
 """Enough rows for fast matrix products, and few enough for a layer to stay in the cache."""

@@ -3,6 +3,7 @@
 import ast
 import io
 import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,11 @@ def checksum(*parts: Any, after: int = 0) -> int:
     for part in parts:
         after = zlib.crc32(part if isinstance(part, bytes) else ascii(part).encode(), after)
     return after
+
+
+def checksums(records: Iterable[tuple[Any, ...]]) -> Iterator[int]:
+    """Take each record's `checksum`, with no Python call for each."""
+    return map(zlib.crc32, map(str.encode, map(ascii, records)))
 
 
 def ids_checksum(ids: list[Any], after: int = 0) -> int:

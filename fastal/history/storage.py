@@ -6,7 +6,8 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import count, repeat
+from itertools import chain, count, islice, repeat
+from operator import add
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
@@ -14,11 +15,14 @@ from urllib.parse import quote
 from ..errors import FastalError
 from . import version1
 from .events import Event
-from .records import as_event, as_record, checksum, ids_checksum
+from .records import as_event, as_record, checksum, checksums, ids_checksum
 
 APPLICATION_ID = int.from_bytes(b"FSTL")
 FORMAT_VERSION = 2
 WAIT_SECONDS = 600
+ROWS_A_STATEMENT = 240
+"""One statement for many rows is twice as quick. Older SQLite takes at most 999 values."""
+
 _TABLES = {
     "meta": "key TEXT PRIMARY KEY, value TEXT NOT NULL, crc INTEGER NOT NULL",
     # The checksum comes first, so that it can be read without the long values behind it.
@@ -118,9 +122,11 @@ class Store:
         """Store the next rows' ids, and perhaps some text to show with each."""
         first, running = self.get("ids") or (0, 0)
         records = zip(count(first), ids, cells or repeat(None), strict=False)
-        checked = ((*record, checksum(record)) for record in records)
         try:
-            self.connection.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", checked)
+            while block := list(islice(records, ROWS_A_STATEMENT)):
+                values = ", ".join(["(?, ?, ?, ?)"] * len(block))
+                checked = chain.from_iterable(map(add, block, zip(checksums(block))))
+                self.connection.execute(f"INSERT INTO items VALUES {values}", list(checked))
             self.connection.execute("CREATE UNIQUE INDEX IF NOT EXISTS item_ids ON items (id)")
         except sqlite3.IntegrityError:
             raise FastalError(f"an id would be on more than one row of {self.path}") from None

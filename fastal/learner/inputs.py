@@ -63,7 +63,11 @@ class Inputs(NamedTuple):
 
     def rows(self, X: Any) -> Any:
         """Encode ``X``, unless it is numbers already."""
-        return X if self.encoder is None or is_encoded(X) else self.encoder.transform(X)
+        if self.encoder is None or is_encoded(X):
+            return X
+        table = self.encoder.read(X)
+        self.encoder.check(table, advice=" To go on, pass the rows from encoder.transform.")
+        return self.encoder.transform(table)
 
     def hints(self, pool: Pool) -> Hints | None:
         """Compare encoded rows with the classes' texts, if there are any."""

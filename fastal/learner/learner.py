@@ -10,6 +10,7 @@ import numpy as np
 from .. import features
 from ..checks import check_count, check_number
 from ..errors import FastalError
+from ..features.leaks import column_spans, leak_note
 from ..history.base import BaseLearner
 from ..history.events import Event, new_event
 from ..history.ids import aligned, row_ids
@@ -256,7 +257,11 @@ class Learner(BaseLearner):
         ledger = self._ledger
         counts = f"{ledger.count(LABELLED):,} of {ledger.n_rows:,} rows are labelled, with no goal."
         status = goal_summary(self._goal).get("status", counts)
-        return f"{status} {self._model.hint_note()}".strip()
+        spans = column_spans(self._file.stored.get("encoder"), self._data.columns)
+        leak = self.has_pool and leak_note(
+            spans, self._data.pool.take, ledger.rows(LABELLED), ledger
+        )
+        return " ".join(filter(None, [status, self._model.hint_note(), leak]))
 
     @locked
     def summary(self, fit: bool = True) -> dict[str, Any]:

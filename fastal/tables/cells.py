@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Column: TypeAlias = Any
-Text: TypeAlias = Any
+Cells: TypeAlias = Any
+ArrowText: TypeAlias = Any
 """An Arrow array of strings, in which a missing cell is empty."""
 
 SAMPLE_ROWS = 200  # enough to tell how a file is laid out
@@ -23,7 +23,7 @@ MISSING = (
 """What people and programs write for "no value", in lower case."""
 
 
-def as_column(cells: Sequence[Any]) -> Column:
+def as_column(cells: Sequence[Any]) -> Cells:
     """Hold Python values in an array of their type if they share one, and else as objects."""
     kinds = set(map(type, cells))
     if kinds == {float} or kinds == {bool} or (kinds == {int} and max(map(abs, cells)) < 2**63):
@@ -33,14 +33,14 @@ def as_column(cells: Sequence[Any]) -> Column:
     return np.fromiter(cells, object, len(cells))
 
 
-def kind_of(column: Column) -> str:
+def kind_of(column: Cells) -> str:
     """Give NumPy's letter for a column's type, with "V" for vectors and "T" for Arrow's text."""
     if not isinstance(column, np.ndarray):
         return "T"
     return "V" if column.ndim > 1 else column.dtype.kind
 
 
-def cells_of(column: Column) -> list[Any]:
+def cells_of(column: Cells) -> list[Any]:
     """List a column's cells as Python values."""
     kind = kind_of(column)
     if kind in "Mm":
@@ -69,7 +69,7 @@ def _as_json(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else text_of(value)
 
 
-def texts_of(column: Column) -> list[str]:
+def texts_of(column: Cells) -> list[str]:
     """Spell each cell of a column."""
     cells = cells_of(column)
     return cells if kind_of(column) == "T" else list(map(text_of, cells))
@@ -80,7 +80,7 @@ def is_missing(cell: Any) -> bool:
     return text_of(cell).strip().lower() in MISSING
 
 
-def as_text(column: Column) -> Text:
+def as_text(column: Cells) -> ArrowText:
     """Spell a whole column, for Arrow's functions."""
     import pyarrow as pa
 
@@ -95,20 +95,20 @@ def as_text(column: Column) -> Text:
         return pa.array([text.encode(errors="replace") for text in texts]).cast(pa.large_string())
 
 
-def factorize(text: Text) -> tuple[np.ndarray, Text]:
+def factorize(text: ArrowText) -> tuple[np.ndarray, ArrowText]:
     """Give each cell's place among the distinct cells, and those, so that each is read once."""
     coded = (text.combine_chunks() if hasattr(text, "chunks") else text).dictionary_encode()
     return coded.indices.to_numpy(), coded.dictionary
 
 
-def matches(text: Text, pattern: str) -> np.ndarray:
+def matches(text: ArrowText, pattern: str) -> np.ndarray:
     """Mark the cells that match a regular expression from end to end."""
     from pyarrow import compute
 
     return np.asarray(compute.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def lowered(text: Text) -> Text:
+def lowered(text: ArrowText) -> ArrowText:
     """Put cells in lower case with no space around them, and blank the missing ones."""
     import pyarrow as pa
     from pyarrow import compute

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cells import Column, Text, as_text, factorize, kind_of, lowered, matches
+from .cells import ArrowText, Cells, as_text, factorize, kind_of, lowered, matches
 from .numbers import read_seconds
 from .table import Table
 
@@ -43,7 +43,7 @@ def scan_dates(table: Table, position: int) -> Dates:
     return table.scans["dates", position]
 
 
-def scan_column(column: Column) -> Dates:
+def scan_column(column: Cells) -> Dates:
     """Do `scan_dates` for any column."""
     from pyarrow import compute
 
@@ -66,7 +66,7 @@ def scan_column(column: Column) -> Dates:
     return Dates((times[0, codes], times[1, codes]), (monthly, daily))
 
 
-def _read(text: Text) -> np.ndarray:
+def _read(text: ArrowText) -> np.ndarray:
     """Read cells that match `_DATE`, with the month first and with the day first."""
     from pyarrow import compute
 
@@ -96,7 +96,7 @@ def _read(text: Text) -> np.ndarray:
     return np.array(readings)
 
 
-def _numbers(text: Text) -> np.ndarray:
+def _numbers(text: ArrowText) -> np.ndarray:
     """Read digits or a month's name. Anything else is 0."""
     codes, distinct = factorize(text)
     parts = distinct.to_pylist()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from .cells import Column, as_text, matches
+from .cells import Cells, as_text, matches
 from .table import UNNAMED, Table
 from .vectors import vector_length
 
@@ -24,7 +24,7 @@ def shown_columns(table: Table, hide: Iterable[str | None]) -> list[int]:
     ]
 
 
-def json_rows(columns: list[Column], n_rows: int) -> Iterator[str]:
+def json_rows(columns: list[Cells], n_rows: int) -> Iterator[str]:
     """Spell each row as a JSON list of texts, whole columns at a time."""
     import pyarrow as pa
     from pyarrow import compute

@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from .cells import Column, kind_of, texts_of
+from .cells import Cells, kind_of, texts_of
 from .names import LEAST_COUNTED, is_id_or_label
 from .numbers import Scan, scan_column
 from .table import HIDDEN, Table
@@ -42,7 +42,7 @@ def legacy_columns(table: Table, free: list[int], kept: set[int], reading: str) 
     return [position for position in free if position in kept or is_feature(position)]
 
 
-def scan_legacy(column: Column, reading: str) -> Scan:
+def scan_legacy(column: Cells, reading: str) -> Scan:
     """Read a column as an earlier version did. In format 1, any mark was a decimal mark."""
     if reading == FORMAT_2 or kind_of(column) not in "OT":
         return scan_column(column)

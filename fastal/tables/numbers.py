@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import FastalError
-from .cells import SAMPLE_ROWS, Column, Text, as_text, factorize, kind_of, lowered, matches
+from .cells import SAMPLE_ROWS, ArrowText, Cells, as_text, factorize, kind_of, lowered, matches
 from .table import Table
 
 MAX_LENGTH = 400  # of a number's text: a float has at most 309 digits before the point
@@ -78,7 +78,7 @@ def scan_numbers(table: Table, position: int) -> Scan:
     return table.scans["numbers", position]
 
 
-def scan_column(column: Column) -> Scan:
+def scan_column(column: Cells) -> Scan:
     """Do `scan_numbers` for any column."""
     if (kind := kind_of(column)) in "biuf":
         return Scan(column, truths=np.arange(len(column) * (kind == "b")))
@@ -97,7 +97,7 @@ def _is_real(cell: Any) -> bool:
     return isinstance(cell, Number) and not isinstance(cell, bool | complex)
 
 
-def _scan_text(text: Text) -> Scan:
+def _scan_text(text: ArrowText) -> Scan:
     import pyarrow as pa
     from pyarrow import compute
 
@@ -130,7 +130,7 @@ def _scan_text(text: Text) -> Scan:
     return Scan(point[codes], marks, comma[codes] if is_in_doubt else None, *rows)
 
 
-def _cast(text: Text, blank: float = np.nan) -> np.ndarray:
+def _cast(text: ArrowText, blank: float = np.nan) -> np.ndarray:
     """Read bare numbers and blanks, correctly rounded."""
     from pyarrow import compute
 
@@ -138,7 +138,7 @@ def _cast(text: Text, blank: float = np.nan) -> np.ndarray:
     return np.array(given.cast("float64").fill_null(blank))
 
 
-def _read(text: Text, decimal: str) -> np.ndarray:
+def _read(text: ArrowText, decimal: str) -> np.ndarray:
     """Read the cells that are numbers with this decimal mark, and give NaN for the others."""
     import pyarrow as pa
     from pyarrow import compute
@@ -159,7 +159,7 @@ def _read(text: Text, decimal: str) -> np.ndarray:
     return values
 
 
-def read_seconds(text: Text) -> np.ndarray:
+def read_seconds(text: ArrowText) -> np.ndarray:
     """Read durations and times of day, in lower case, as seconds. Other cells are NaN."""
     from pyarrow import compute
 

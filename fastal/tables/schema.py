@@ -15,7 +15,7 @@ from . import dates, numbers
 from .cells import (
     MISSING,
     SAMPLE_ROWS,
-    Column,
+    Cells,
     as_text,
     factorize,
     is_missing,
@@ -174,7 +174,7 @@ def _holds_numbers(table: Table, position: int) -> bool:
     return n_words <= MOST_STRAY_WORDS and len(np.unique(scan.values)) - 1 >= least
 
 
-def _has_codes(column: Column) -> bool:
+def _has_codes(column: Cells) -> bool:
     """Look for leading zeros, and more digits than a float keeps."""
     if kind_of(column) == "O":
         column = np.array([cell for cell in column if isinstance(cell, str | int)], object)
@@ -236,7 +236,7 @@ def _coded(table: Table, position: int) -> tuple[np.ndarray, Any]:
     return table.scans["coded", position]
 
 
-def _words(column: Column, rows: np.ndarray) -> dict[str, int]:
+def _words(column: Cells, rows: np.ndarray) -> dict[str, int]:
     """Give the first of some rows that holds each word."""
     codes, distinct = factorize(as_text(column.take(rows)))
     first = rows[np.unique(codes, return_index=True)[1]].tolist()

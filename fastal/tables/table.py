@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import FastalError
-from .cells import Column, as_column, kind_of, texts_of
+from .cells import Cells, as_column, kind_of, texts_of
 from .text import FilePath, MissingName, check_memory, fold, listing, refuse
 
 # Why a column is no feature unless it is named. Each follows "it".
@@ -29,7 +29,7 @@ class Table:
 
     path: FilePath
     names: list[str]
-    columns: list[Column]
+    columns: list[Cells]
     place: Callable[[int], str] = "row {}".format
     empty_rows: list[str] = field(default_factory=list)  # the places of those left out
     set_aside: dict[int, str] = field(default_factory=dict)  # why, by position
@@ -70,7 +70,7 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return fold(name) in self._positions or fold(name) in self._repeated
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> Cells:
         return self.columns[self.find(name)]
 
     def find(self, name: str) -> int:

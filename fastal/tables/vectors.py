@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .cells import SAMPLE_ROWS, Column, cells_of, is_missing, kind_of, text_of
+from .cells import SAMPLE_ROWS, Cells, cells_of, is_missing, kind_of, text_of
 from .table import Table
 
 
-def vector_length(cells: Column) -> int:
+def vector_length(cells: Cells) -> int:
     """Give the length of a column's first vector, or 0 if it does not begin with one."""
     if kind_of(cells) not in "OT":
         return cells.shape[1] if cells.ndim == 2 else 0
@@ -23,7 +23,7 @@ def vector_length(cells: Column) -> int:
     return 0
 
 
-def is_ragged(cells: Column) -> bool:
+def is_ragged(cells: Cells) -> bool:
     """Tell whether a column's first lists mostly differ in length, as lists of tags do."""
     first = cells_of(cells[:SAMPLE_ROWS])
     filled = (c for c in first if isinstance(c, list | tuple | np.ndarray) or not is_missing(c))

@@ -130,3 +130,10 @@ def test_campaigns_on_tables_from_format_2_keep_their_features():
     run("ask pool.db -n 2")
     Path("pool.csv").unlink()
     assert len(table(run("ask pool.db -n 2").stdout)) == 2
+
+
+def test_a_learner_names_such_a_column_too(frame):
+    for task, labels in [("classification", frame["truth"]), ("regression", frame["a"] ** 3)]:
+        learner = fastal.Learner(frame.drop(columns="guess"), task=task)
+        learner.tell(range(60), labels[:60])
+        assert f"read from {labels.name!r} alone" in learner.status

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ...errors import FastalError
-from ..cells import Column, as_column, text_of
+from ..cells import Cells, as_column, text_of
 from ..table import UNNAMED, Table
 from ..text import FilePath, Target, check_memory, writing
 
@@ -119,7 +119,7 @@ def is_dictionary(column: Any) -> bool:
     return hasattr(getattr(column, "type", None), "index_type")
 
 
-def arrow_column(column: Any) -> Column:
+def arrow_column(column: Any) -> Cells:
     """Hold an Arrow column as `cells` describes."""
     import pyarrow as pa
     from pyarrow import compute, types

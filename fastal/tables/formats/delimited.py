@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import FastalError
-from ..cells import SAMPLE_ROWS, Column, matches
+from ..cells import SAMPLE_ROWS, Cells, matches
 from ..numbers import is_number
 from ..table import Table, unnamed
 from ..text import FENCE, FilePath, check_memory, inner_suffix, listing, not_utf8, reading
@@ -147,7 +147,7 @@ class Layout:
             self.path, names, columns, place, empty_rows, unnamed(names), separator=self.separator
         )
 
-    def _regular_columns(self, n_extra: int) -> list[Column]:
+    def _regular_columns(self, n_extra: int) -> list[Cells]:
         """Have Arrow split a long file in which `rows` would find nothing to mend or refuse."""
         width, body = len(self.header), bytearray()
         with reading(self.path, self.errors) as stream:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import FastalError
 from ...pools.containers import library_of
-from ..cells import Column, as_column
+from ..cells import Cells, as_column
 from ..table import Table
 from .arrow import arrow_column, is_dictionary
 from .records import table_of
@@ -86,7 +86,7 @@ def _in_arrow(column: Any) -> Any:
         return np.asarray(values)
 
 
-def _column(column: Any) -> Column:
+def _column(column: Any) -> Cells:
     if "pyarrow" in library_of(column):
         return arrow_column(column)
     if hasattr(column, "dtype") and (array := np.asarray(column)).dtype.kind in "biufmM":
