@@ -258,9 +258,8 @@ class Learner(BaseLearner):
         counts = f"{ledger.count(LABELLED):,} of {ledger.n_rows:,} rows are labelled, with no goal."
         status = goal_summary(self._goal).get("status", counts)
         spans = column_spans(self._file.stored.get("encoder"), self._data.columns)
-        leak = self.has_pool and leak_note(
-            spans, self._data.pool.take, ledger.rows(LABELLED), ledger
-        )
+        rows = ledger.rows(LABELLED)[: None if self.has_pool else 0]
+        leak = leak_note(spans, self._data.pool.take, rows, ledger)
         return " ".join(filter(None, [status, self._model.hint_note(), leak]))
 
     @locked
