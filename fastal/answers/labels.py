@@ -20,6 +20,7 @@ NO_TAGS = "none"
 INDICATOR_FAULT = "has a 0 or 1 for each tag. List the names of the tags that apply instead."
 _TAG_SEPARATOR = re.compile(r"[;|\n；]")
 _COMMA = re.compile(r"[,，、]")
+_BARE_GAP = re.compile(r"(?<=')\s+(?=')|(?:(?<=[\d.])|(?<=True)|(?<=False))\s+(?=[\dTF][^']*$)")
 MAX_LITERAL = 10_000  # characters: no label is longer, and Python's parser is slow and recursive
 
 
@@ -27,7 +28,8 @@ def unwrap(cell: Any) -> Any:
     """Give a cell as text, a number or a list, opening Label Studio's JSON and Python's lists."""
     if isinstance(cell, str):
         cell = cell.strip()
-        if cell[:1] + cell[-1:] in ("[]", "{}") and len(cell) < MAX_LITERAL:
+        is_tuple = cell[:2] in ("('", '("') and cell.endswith(")")
+        if (cell[:1] + cell[-1:] in ("[]", "{}") or is_tuple) and len(cell) < MAX_LITERAL:
             cell = _literal(cell)
     if isinstance(cell, np.ndarray):
         cell = cell.tolist()
@@ -43,7 +45,7 @@ def unwrap(cell: Any) -> Any:
 
 def _literal(text: str) -> Any:
     # NumPy prints ['a' 'b'], which Python would join into one tag.
-    for parse in (json.loads, lambda text: ast.literal_eval(re.sub(r"'\s+'", "', '", text))):
+    for parse in (json.loads, lambda text: ast.literal_eval(_BARE_GAP.sub(", ", text))):
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = parse(text)

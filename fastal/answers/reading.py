@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from ..errors import FastalError
 from ..tables.cells import cells_of, texts_of
@@ -98,10 +99,10 @@ def _sheet_entries(table: Table, id_names: list[str], label_column: str) -> list
         rejected = list(map(ends_in_rejection, column("history")))
         labels = ["" if no else label for label, no in zip(labels, rejected, strict=True)]
     id_form = "exact" if TASK_ID in table else "guarded" if table.separator else "plain"
-    shared = (source := str(table.path)), table.separator, id_form
+    entry = partial(Entry, source=str(table.path), separator=table.separator, id_form=id_form)
     rows = enumerate(zip(column(*id_names), labels, names, rejected, strict=True))
     return [
-        Entry(f"{source}, {table.place(row)}", id_, label, False, by, False, *shared, is_rejected)
+        entry(f"{table.path}, {table.place(row)}", id_, label, by=by, is_rejected=is_rejected)
         for row, (id_, label, by, is_rejected) in rows
     ]
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import features
+import fastal
+
 from ..answers.classes import check_classes
 from ..errors import FastalError
 from ..history.events import new_event
@@ -27,7 +28,8 @@ from .source import Source, SourceData
 from .targets import checksum
 
 _ROLES = {"hints": HINT, "hidden": HIDDEN, "ignored": HIDDEN}
-"""The lists of columns that a campaign keeps out of its features, until they are named as such."""
+"""The lists of columns that a campaign keeps out of its features, until they are named as such.
+An ignored one counts as hidden here, since `IGNORED` would clash with a later naming."""
 
 
 def create(
@@ -51,6 +53,7 @@ def create(
     noted: dict[str, Any] = {"id_column": source.id_column, "hints": hints, "hidden": hide}
     dataset = source.open(items, _roles(noted))
     table, noted["ignored"] = dataset.table, source.ignore
+    noted["hidden"] = [*hide, *(table.hidden if table else ())]
     shown = None if table is None else shown_columns(table, [source.id_column, *hide, *hints])
     if isinstance(classes, Mapping):
         noted["descriptions"] = [pair for pair in classes.items() if pair[1]]
@@ -146,7 +149,7 @@ def carry_on(session: Session, path: Path, settings: dict[str, Any]) -> None:
         noted, whole = dict(record.intake), record.batch(np.arange(record.store.n_items()))
         folder = next(iter(record.image_folders), None)
     if saved := noted.pop("encoder", None):
-        settings["encoder"] = features.Encoder.from_dict(saved)
+        settings["encoder"] = fastal.Encoder.from_dict(saved)
     with session.fork() as run:
         learner = run.to_learner(**settings)
     first = replace(session.first, folder=folder)

@@ -13,7 +13,7 @@ from .. import features
 from ..errors import FastalError
 from ..notes import note
 from ..tables import schema
-from ..tables.formats import read_data, read_table
+from ..tables.formats import check_length, read_data, read_table
 from ..tables.pools import is_numpy, read_features
 from ..tables.table import Table
 from ..tables.text import MissingName, listing
@@ -142,8 +142,9 @@ class Source:
             return self._images(encoder)
         source = replace(self, id_column=self.id_column or usual_id)
         if encoder is None:
-            with suppress(*[MissingName] * (source != self)):
-                return source._features(items, columns=columns or None)
+            if source != self:
+                with suppress(MissingName):
+                    return source._features(items, columns=columns or None)
             return self._features(items, columns=columns or None)
         table = source._table()
         source = source if source.id_column and source.id_column in table else self
@@ -197,6 +198,8 @@ class Source:
         path, source = self._path, self
         if self.on_cluster and path.suffix.lower() != ".npy":
             raise FastalError(f"A cluster needs a .npy pool, which {path} is not.")
+        table = read_table(items, [[self.id_column]] if self.id_column else ()) if items else None
+        options["private"] = [*options.get("private", ()), *(table.hidden if table else ())]
         try:
             pool = read_features(path, **self.pool_options, **options)[0]
         except MissingName:
@@ -204,7 +207,8 @@ class Source:
                 raise
             source = replace(self, id_column=None)
             pool = read_features(path, **source.pool_options, **options)[0]
-        table = read_data(items, self.id_column, pool.features.shape[0]) if items else None
+        if table is not None:
+            check_length(table, pool.features.shape[0])
         ids = None if table is None else table.row_ids(self.id_column)
         for own, other in zip(pool.ids or (), ids or (), strict=False):
             if own != other:

@@ -1,15 +1,14 @@
 """One class for each kind of column: what it learns from its values, and how it encodes them."""
 
 import hmac
-import json
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..tables.legacy import earlier_category_keys
 from ..tables.schema import MOST_CATEGORIES, Categories, Numbers, category_key
 from ..tables.text import listing
 
@@ -19,8 +18,6 @@ LARGEST = 1e6
 """Standardised values are cut here, so that their squares fit a float32."""
 YES, NO = {"true", "yes", "t", "y", "1"}, {"false", "no", "f", "n", "0"}
 CYCLES = {"time of day": 1.0, "weekday": 7.0, "season": 365.2425}
-FIRST_MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null")
-"""The missing categories of a `Category.version` 1."""
 
 LEAST_SHARE, SURPRISE = 0.15, 1e-4
 """Later rows that are all odd are a surprise if chance would so seldom make them so. Any oddity
@@ -245,11 +242,8 @@ class Category(Column):
     def _key(self, text: str, places: dict[str, int]) -> str:
         if self.version > 1:
             return category_key(text)
-        key = category_key(text, FIRST_MISSING, None)
-        if key.startswith("[") and _hashed(key, self.salt) not in places:
-            with suppress(ValueError):  # a frame's lists were spelled as Python does
-                return ascii(json.loads(text)).casefold()
-        return key
+        keys = list(earlier_category_keys(text))
+        return next((key for key in keys if _hashed(key, self.salt) in places), keys[0])
 
     def change_in(self, cells: np.ndarray) -> str:
         n_new = int(((cells[:, 0] == len(self.values)) & (cells[:, 1] == 0)).sum())

@@ -1,16 +1,21 @@
-"""How earlier versions read a table of features, to convert a campaign that still points at one.
+"""How earlier versions read tables, for what they saved.
 
-The campaign's fingerprint shows which reading is the right one, and its features are then written
-beside it, so this runs once.
+A campaign that still points at a table is converted once: its fingerprint shows which reading is
+right, and its features are then written beside it. A saved encoder keeps its categories' keys.
 """
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 
 from .cells import Cells, kind_of, texts_of
 from .names import LEAST_COUNTED, is_id_or_label
 from .numbers import Scan, scan_column
+from .schema import EXACT_DIGITS, category_key
 from .table import HIDDEN, Table
 from .text import fold
 
@@ -18,9 +23,10 @@ LEGACY_READINGS = ("pandas 3.1", "pandas 3.0")
 """Format 1 took pandas' rounding. Versions before 3.0 round as it does, and later ones as 3.1."""
 
 FORMAT_2 = "fastal 0.2"
+FIRST_MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null")
+"""The words for a missing category in that version."""
 
 KEPT_DIGITS = 17  # by pandas 3.0, leading zeros included
-EXACT_DIGITS = 15  # so many always fit in a float
 _PARTS = re.compile(r"\s*([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?\s*")
 _POWERS = [float(f"1e{power}") for power in range(309)]
 
@@ -69,3 +75,22 @@ def _round_stepwise(sign: str, whole: str, fraction: str, exponent: str) -> floa
     else:
         value /= _POWERS[-power]
     return -value if sign == "-" else value
+
+
+def earlier_category_keys(text: str) -> Iterator[str]:
+    """Yield the keys that fastal 0.2 may have given a cell, which depended on its Python type."""
+    yield category_key(text, FIRST_MISSING, None)
+    yield str(text.encode()).casefold()
+    with suppress(ValueError, TypeError):
+        value = json.loads(text)
+        yield ascii(value).casefold()
+        yield (
+            repr(float(np.float32(value)))
+            if isinstance(value, float)
+            else str(tuple(value)).casefold()
+        )
+    with suppress(ValueError):
+        yield str(moment := datetime.fromisoformat(text))
+        yield str(np.datetime64(moment.replace(tzinfo=None), "ns").astype(int))
+    if ":" in text:
+        yield category_key(str(scan_column(np.array([text], object)).values[0]))

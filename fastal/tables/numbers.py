@@ -114,7 +114,8 @@ def _scan_text(text: ArrowText) -> Scan:
     distinct = lowered(distinct)
     point, comma = _read(distinct, "."), _read(distinct, ",")
     is_point, is_comma = ~np.isnan(point), ~np.isnan(comma)
-    marks = {*"." * (is_point & ~is_comma).any().item(), *"," * (is_comma & ~is_point).any().item()}
+    only = {".": is_point & ~is_comma, ",": is_comma & ~is_point}
+    marks = {mark for mark, proves in only.items() if proves.any()}
     point, comma = np.where(is_point, point, comma), np.where(is_comma, comma, point)
     is_in_doubt = not np.array_equal(point, comma, equal_nan=True)
     is_truth, is_time, is_bad = np.zeros((3, len(point)), bool)

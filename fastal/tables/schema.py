@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import FastalError
-from ..threads import map_threads
 from . import dates, numbers
 from .cells import (
     MISSING,
@@ -109,6 +108,8 @@ def infer_schema(
 
 def _each(table: Table, function: Callable[[Table, int], Any], positions: list[int]) -> list[Any]:
     """Apply a function to some columns: side by side if they are long, as Arrow frees the GIL."""
+    from ..threads import map_threads  # which loads SciPy
+
     return map_threads(partial(function, table), positions, None if len(table) > LONG else 1)
 
 
@@ -169,7 +170,11 @@ def _holds_numbers(table: Table, position: int) -> bool:
         return False
     if not len(scan.bad):
         return True
-    n_words = len(_words(column, scan.bad))
+    words = _words(column, scan.bad)
+    # Cells such as "<0.5" are values, so only a rare slip of that kind may count as missing.
+    n_with_digits = matches(as_text(column.take(scan.bad)), r".*\d.*").sum()
+    if n_with_digits > max(n_words := len(words), len(column) // 100):
+        return False
     least = NUMBERS_PER_WORD * n_words if len(scan.bad) > 1 else NUMBERS_FOR_ONE_CELL
     return n_words <= MOST_STRAY_WORDS and len(np.unique(scan.values)) - 1 >= least
 
@@ -275,17 +280,24 @@ def parse(table: Table, schema: Schema, **stated: Any) -> tuple[dict[str, Any], 
     return found, replace(schema, decimal=decimal, dayfirst=dayfirst)
 
 
+def _frame_kind(table: Table, position: int) -> str:
+    """Leave times of day and durations as text, which is more use to a reader than seconds."""
+    kind = value_kind(table, position) or "text"
+    return "text" if kind == "number" and len(numbers.scan_numbers(table, position).times) else kind
+
+
 def typed_frame(table: Table, names: Iterable[str], kinds: Mapping[str, str], **stated: Any) -> Any:
     """Give some columns as a pandas frame of numbers, dates, vectors and text."""
     import pandas as pd
 
     forced = {table.find(name): kind for name, kind in kinds.items()}
     positions = {name: table.find(name) for name in names}
-    chosen = {n: forced.get(i) or value_kind(table, i) or "text" for n, i in positions.items()}
+    chosen = {name: forced.get(i) or _frame_kind(table, i) for name, i in positions.items()}
     values, schema = parse(table, Schema(chosen), **stated)
     for name, kind in chosen.items():
         if kind == "number":
-            for row in sorted(values[name].words.values())[: positions[name] in forced]:
+            if values[name].words and positions[name] in forced:
+                row = min(values[name].words.values())
                 raise table.error(row, positions[name], "holds {cell}, not a number.")
             values[name] = values[name].values
         elif kind != "date":

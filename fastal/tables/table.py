@@ -46,7 +46,7 @@ class Table:
         self._repeated = {fold(name): count for name, count in counts.items() if count > 1}
         self.given_names, self._positions = list(self.names), defaultdict(list)
         for position, name in enumerate(self.given_names):
-            while counts[self.names[position]] > (self.names[position] == name):
+            while counts[name] > 1 and self.names[position] in counts:
                 seen[name] += 1
                 self.names[position] = f"{name}_{seen[name]}"
             self._positions[fold(self.names[position])].append(position)
@@ -63,6 +63,11 @@ class Table:
         self.names += [f"{name}.{key}" for key in keys]
         self.columns += [as_column([(cell or {}).get(key) for cell in column]) for key in keys]
         self.set_aside[position] = NESTED
+
+    @property
+    def hidden(self) -> list[str]:
+        """The columns that a workbook hides."""
+        return [self.names[position] for position, why in self.set_aside.items() if why == HIDDEN]
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

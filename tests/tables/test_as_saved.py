@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -67,7 +68,16 @@ def test_a_list_of_classes_may_have_a_header(header):
 
 
 @pytest.mark.parametrize(
-    "label", ["billing#login", "billing/login", "billing login", "[1, 0, 1]", "1;0;0"]
+    "label",
+    [
+        "billing#login",
+        "billing/login",
+        "billing login",
+        "[1, 0, 1]",
+        "1;0;0",
+        "[1 0 1]",
+        "[ True False  True]",
+    ],
 )
 def test_tags_that_are_joined_or_given_as_marks_are_refused(label):
     Path("a.csv").write_text(f'id,label\n0,billing\n1,login\n2,"{label}"\n')
@@ -183,3 +193,44 @@ def test_references_are_read_and_written_back_with_their_labels(text, name):
     first, second = rispy.loads(Path("out.ris").read_text())
     assert first["authors"] == ["Ode, A.", "Bo, B."] and first["title"] == "Sleep; a review"
     assert "fastal label: no" in second["notes"] and second["year"] == "2021"
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "cause"),
+    [
+        ("w,name\n", "w,name\n", "line 12: this repeats the header"),
+        ("q1,q2\nResponse,Response\n", "", "second header"),
+        ("weight,name\nkg,\n", "", "second header"),
+        ("text,,\n0.5,a,b\n", "", "could be a header or a row"),
+    ],
+)
+@pytest.mark.parametrize("least_bytes", [0, 2**20])
+def test_a_row_that_is_not_data_is_named(first, last, cause, least_bytes, monkeypatch):
+    monkeypatch.setattr("fastal.tables.formats.delimited.ARROW_BYTES", least_bytes)
+    monkeypatch.setattr("fastal.tables.formats.delimited.ARROW_COLUMN_BYTES", 0)
+    rows = "".join(f"{i}.5,n{i}" + ",x" * ("text" in first) + "\n" for i in range(10))
+    with pytest.raises(FastalError, match=cause):
+        read(first + rows + last + rows)
+
+
+def test_a_merged_note_under_a_sheet_is_no_row():
+    book, cells = workbook(["team", "n"], ["ops", 1], ["dev", 2], ["Source: a survey"])
+    cells.merge_cells("A4:B4")
+    book.save("t.xlsx")
+    assert files.read_table("t.xlsx").cells("n") == ["1", "2"]
+
+
+def test_a_quotation_that_swallows_uneven_rows_is_named():
+    with pytest.raises(FastalError, match=r"line 2: column 't' opens a quotation"):
+        read('n\tt\tl\n1\t"hello\ta\n2\tb\n3\tc\ta\n4\tsize 15"\ta\n5\tx\tb\n', "t.tsv")
+
+
+def test_a_column_that_a_workbook_hides_stays_out_of_other_sources():
+    frame = pd.DataFrame({"w": [0.5, 0.1, 0.7], "truth": [1, 0, 1]})
+    frame.to_csv("t.csv", index=False)
+    book, cells = workbook(list(frame), *frame.to_numpy().tolist())
+    cells.column_dimensions["B"].hidden = True
+    book.save("t.xlsx")
+    run("init work.db --pool t.csv --items t.xlsx")
+    run("features work.db --data t.csv")
+    assert {np.load(path).shape for path in Path("work.db.features").iterdir()} == {(3, 1)}

@@ -189,3 +189,51 @@ def test_arrow_splits_a_file_as_the_csv_module_does(rows):
             except FastalError as error:
                 outcomes.append(str(error))
     assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_json_that_is_keyed_by_text_ids_keeps_them(orient):
+    pd.DataFrame({"text": [*"abc"], "n": [5, 6, 7]}, ["k1", "k2", "k3"]).to_json(
+        "t.json", orient=orient
+    )
+    items = files.read_table("t.json", id_column="index").items()
+    assert items.ids == ["k1", "k2", "k3"] and items.rows[1] == ("b", "6")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"tickets": [\n{"t":"a"},\n{"t":"b"}\n]}', '{"columns":[{"name":"t"}],"data":[["a"],["b"]]}'],
+)
+def test_other_wrappers_of_records(text):
+    Path("t.json").write_text(text)
+    assert files.read_table("t.json").cells("t") == ["a", "b"]
+
+
+def test_bins_are_categories_and_readings_below_a_limit_are_not_missing(rng):
+    sizes = rng.random(60)
+    frame = pd.DataFrame(
+        {"bin": pd.cut(sizes, 3), "level": np.where(sizes < 0.3, "<0.5", sizes.round(1))}
+    )
+    assert Encoder(frame).kinds == {"bin": "category", "level": "category"}
+
+
+def test_encoders_of_the_first_version_know_their_typed_categories():
+    saved = json.loads((Path(__file__).parents[1] / "fixtures/tables2/typed.json").read_text())
+    assert Encoder.from_dict(saved["encoder"]).transform(typed_cells()).tolist() == saved["rows"]
+
+
+def typed_cells():
+    days, sizes = (
+        pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"]),
+        np.float32([0.1, 0.2, 0.7]),
+    )
+    columns = {
+        "day": days.as_unit("s"),
+        "instant": days.as_unit("ns"),
+        "month": days.to_period("M"),
+    }
+    columns |= {"wait": pd.to_timedelta([1, 2, 30], "h"), "bin": pd.cut(sizes, 3)}
+    columns |= {"size": pd.Categorical(sizes), "raw": [b"a", b"b", b"c"]}
+    return pd.DataFrame(
+        columns | {"tags": [["a"], ["a", "b"], []], "meta": [{"a": 1}, {"a": 2}, {}]}
+    )

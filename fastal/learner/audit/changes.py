@@ -22,7 +22,10 @@ class Effect(IntEnum):
     END = 4
     """It is over. A uniform audit that has no answers yet goes on, as nobody has seen its draws."""
     DISCARD = 5
-    """It is over even with no answers yet, as the sheets that are out could not count."""
+    """It is over even with no answers yet, as the sheets that are out could not count.
+
+    If the event itself brings back every draw that was out, none is left, and this is `END`.
+    """
 
 
 class Rule(NamedTuple):

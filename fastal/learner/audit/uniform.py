@@ -86,6 +86,9 @@ class UniformAudit:
         if rule.uniform_finished == Effect.END:
             self.certificate = None
         effect = rule.uniform_running
+        if effect == Effect.DISCARD and kind == "tell" and is_held[rows].any():
+            is_out = self.ledger.state[np.setdiff1d(self.drawn, rows)] == PENDING
+            effect = effect if is_out.any() else Effect.END
         if self.is_seen and effect == Effect.RETEST:
             self.n_models += 1
         elif (self.is_seen and effect == Effect.END) or (self.batches and effect == Effect.DISCARD):

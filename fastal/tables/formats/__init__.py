@@ -15,7 +15,13 @@ from ..text import FilePath, inner_suffix, listing, reading, suffix_of, unpackin
 from .arrow import read_feather, read_parquet
 from .delimited import find_layout
 from .excel import read_workbook
-from .header import Wanted, refuse_data_header, refuse_second_header, refuse_totals
+from .header import (
+    Wanted,
+    refuse_data_header,
+    refuse_repeated_header,
+    refuse_second_header,
+    refuse_totals,
+)
 from .records import read_json
 from .references import FIRST_TAG, read_references
 
@@ -86,12 +92,17 @@ def read_data(path: FilePath, name: str | None = None, n_rows: int | None = None
     table = read_table(path, [[name]] if name else ())
     if n_rows is None:
         return check_rows(table, may_lack_header=format_of(path) in ("delimited", "excel"))
-    if n_rows != len(table):  # a count that fits shows that the header and the last row are right
+    return check_length(table, n_rows)
+
+
+def check_length(table: Table, n_rows: int) -> Table:
+    """Match a table to a pool. A count that fits shows that its first and last rows are data."""
+    if n_rows != len(table):
         table.refuse_empty_rows()
         raise FastalError(
-            f"{path} has {len(table):,} rows below its header ({listing(table.names, 3)}), but "
-            f"the pool has {n_rows:,}. It needs a header and one row for each row of the pool, in "
-            "the same order."
+            f"{table.path} has {len(table):,} rows below its header ({listing(table.names, 3)}), "
+            f"but the pool has {n_rows:,}. It needs a header and one row for each row of the pool, "
+            "in the same order."
         )
     return table
 
@@ -103,5 +114,6 @@ def check_rows(table: Table, may_lack_header: bool) -> Table:
     if may_lack_header:
         refuse_data_header(table)
         refuse_second_header(table)
+    refuse_repeated_header(table)
     refuse_totals(table)
     return table

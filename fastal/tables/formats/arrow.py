@@ -129,7 +129,9 @@ def arrow_column(column: Any) -> Cells:
     if hasattr(kind, "storage_type") and types.is_nested(kind.storage_type):  # a tensor
         return arrow_column(pa.chunked_array([c.storage for c in column.chunks], kind.storage_type))
     if types.is_dictionary(kind):
-        return arrow_column(column.cast(kind.value_type))
+        return arrow_column(
+            pa.chunked_array([c.dictionary_decode() for c in column.chunks], kind.value_type)
+        )
     if "string" in str(kind) and not types.is_nested(kind):
         return column.cast(pa.large_string()).fill_null("")
     if types.is_date(kind):

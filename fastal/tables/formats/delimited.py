@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import FastalError
-from ..cells import SAMPLE_ROWS, Cells, matches
+from ..cells import SAMPLE_ROWS, Cells, as_text, matches
 from ..numbers import is_number
 from ..table import Table, unnamed
 from ..text import FENCE, FilePath, check_memory, inner_suffix, listing, not_utf8, reading
-from .header import Wanted, count_extra_headers, find_header, find_wanted
+from .header import Wanted, count_extra_headers, find_header, find_wanted, header_doubt
 
 # Commas come last: they also turn up inside the cells of the other kinds.
 SEPARATORS = "\t;|,"
@@ -98,14 +98,21 @@ class Layout:
     def read(self) -> Table:
         """Read every cell as text."""
         # Between tabs, a stray quotation mark may happen to close one that opened rows earlier.
-        if self.separator == "\t" and self._has_open_quote() and self._is_plain_tsv(True):
+        # A sheet of answers, read leniently, is exempt: its items may hold any lines and tabs.
+        may_swallow = self.separator == "\t" and self.errors == "strict" and self._has_open_quote()
+        if may_swallow and self._is_plain_tsv(True):
             return replace(self, has_quoting=False)._read()
         try:
-            return self._read()
+            table = self._read()
         except _StrayQuote:
             if not self._is_plain_tsv():
                 raise
-        return replace(self, has_quoting=False)._read()
+            return replace(self, has_quoting=False)._read()
+        for position, column in enumerate(table.columns if may_swallow else ()):
+            for row in np.flatnonzero(matches(as_text(column), r"(?s).*\n[^\t\n]+\t.*"))[:1]:
+                fault = "opens a quotation that seems to swallow later rows. Delete the mark, or"
+                raise table.error(row, position, f"{fault} save the table as CSV.")
+        return table
 
     def _has_open_quote(self) -> bool:
         with reading(self.path, self.errors) as stream:
@@ -227,6 +234,9 @@ def find_layout(
     number = find_header(rows, width)
     if width > 1 and (guess or not _is_one_column(path, rows, number, separator)):
         table = layout(separator, number)
+        is_padded = number and len(rows[number - 1]) == width  # like a header with blank names
+        if is_padded and not guess and _has_measures_and_words(rows[number]):
+            raise header_doubt(f"{path}, line {table.offset}", rows[number])
         if (
             not guess
             and number
@@ -239,6 +249,10 @@ def find_layout(
             )
         return table
     return layout(NO_SEPARATOR, find_header(splits[NO_SEPARATOR][0], 1))
+
+
+def _has_measures_and_words(cells: list[str]) -> bool:
+    return any("." in cell and is_number(cell) for cell in cells) and not all(map(is_number, cells))
 
 
 def _is_one_column(path: FilePath, rows: Rows, number: int, separator: str) -> bool:

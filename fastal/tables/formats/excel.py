@@ -125,7 +125,9 @@ def _read_sheet(path: FilePath, sheet: Any, above: int, markup: _Markup) -> Tabl
     check_memory(path, 16 * len(rows) * width)
     for cells in rows.values():
         cells += [None] * (width - len(cells))
-    for left, top, right, bottom in map(range_boundaries, markup.merged):
+    for left, top, right, bottom in sorted(map(range_boundaries, markup.merged), reverse=True):
+        if top == bottom == max(rows) and 1 < width <= right - left + 1:  # a note under the table
+            del rows[top]
         for number in range(top, bottom + 1) if top in rows and left <= width else ():
             if cells := rows.get(number, []):
                 cells[left - 1 : right] = [rows[top][left - 1]] * (min(right, width) + 1 - left)

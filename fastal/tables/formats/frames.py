@@ -78,6 +78,10 @@ def _in_arrow(column: Any) -> Any:
     if "pandas" not in libraries or isinstance(column.dtype, np.dtype):
         return column
     values = getattr(column, "array", column)
+    if "interval" in str(getattr(values, "categories", values).dtype):  # as pandas.cut gives
+        return pa.array(
+            [None if cell != cell else str(cell) for cell in values]
+        ).dictionary_encode()
     if hasattr(values, "to_timestamp"):
         return np.asarray(values.to_timestamp())
     try:

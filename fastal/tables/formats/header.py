@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
+
 from ...errors import FastalError
-from ..cells import is_missing, texts_of
+from ..cells import is_missing, kind_of, matches, texts_of
 from ..numbers import is_number
 from ..table import Table
 from ..text import fold, listing
@@ -63,19 +65,39 @@ def count_extra_headers(rows: Sequence[Sequence[str]]) -> int:
 
 
 def refuse_second_header(table: Table) -> None:
-    """Refuse a first row with several different words above numbers or dates, such as units."""
-    words = set()
+    """Refuse a first row with words above numbers or dates, such as units or questions."""
+    words, n_filled = [], 0
     for column in table.columns:
         first, _, *below = [*texts_of(column[:N_COMPARED]), "", ""]
         filled = [cell for cell in below if not is_missing(cell)]
-        if len(filled) > 2 and all(map(_VALUE.fullmatch, filled)):
+        n_filled += bool(first.strip())
+        if len(filled) > 2 and all(map(_VALUE.fullmatch, filled)) and not is_missing(first):
             if _VALUE.fullmatch(first) or is_number(first):
                 return
-            words |= set() if is_missing(first) else {first}
-    if len(words) > 1:
+            words.append(first)
+    # One word, such as "unknown", may stand for missing values in a real row.
+    is_alone = len(words) == n_filled and len(table.columns) > 1
+    if len(set(words)) > 1 or (words and (is_alone or fold(words[0]).endswith("response"))):
         raise FastalError(
-            f"{table.path}, {table.place(0)}: {listing(sorted(words), 3)} stand above numbers, "
+            f"{table.path}, {table.place(0)}: {listing(sorted(set(words)), 3)} above numbers looks "
             "like a second header. Keep one row of names, and delete the others."
+        )
+
+
+def refuse_repeated_header(table: Table) -> None:
+    """Refuse a row that repeats the header, as where files were joined end to end."""
+    rows = np.arange(len(table))
+    for name, column in zip(table.given_names, table.columns, strict=True):
+        if (kind := kind_of(column)) not in "OT" or len(table.columns) < 2 or not len(rows):
+            return
+        cells = column if len(rows) == len(column) else column.take(rows)
+        if kind == "T":
+            rows = rows[matches(cells, r"\x{feff}?" + "".join(f"\\x{{{ord(c):x}}}" for c in name))]
+        else:
+            rows = rows[[text.lstrip("\ufeff") == name for text in texts_of(cells)]]
+    if len(rows):
+        raise FastalError(
+            f"{table.path}, {table.place(rows[0])}: this repeats the header. Delete it."
         )
 
 

@@ -33,7 +33,7 @@ def read_records(path: FilePath) -> Records:
     with reading(path) as stream:
         head = stream.read(1000).lstrip()
     with reading(path) as stream:
-        if head.startswith(("[", "{\n")):
+        if head.startswith("[") or _is_one_object(path, head):
             whole = _parse(path, stream.read(), 1)
             records = _numbered(whole if isinstance(whole, list) else [whole])
         else:
@@ -51,6 +51,13 @@ def read_records(path: FilePath) -> Records:
     return records
 
 
+def _is_one_object(path: FilePath, head: str) -> bool:
+    """Tell an object that spans lines from JSON Lines, whose first line closes its own."""
+    line, end, _ = head.partition("\n")
+    is_open = bool(end) and line.startswith("{") and not line.rstrip(" ,").endswith("}")
+    return is_open and (line == "{" or inner_suffix(path) == ".json")
+
+
 def _numbered(records: list[Any]) -> Records:
     return [(f"object {number}", record) for number, record in enumerate(records, 1)]
 
@@ -58,23 +65,41 @@ def _numbered(records: list[Any]) -> Records:
 def _unwrapped(path: FilePath, whole: dict[str, Any]) -> list[Any]:
     """Find the records in a file's one object: under a key, or in one of pandas' layouts."""
     values = list(whole.values())
-    if {"columns", "data"} <= whole.keys() and all(isinstance(r, list) for r in whole["data"]):
-        return [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+    names, rows = whole.get("columns"), whole.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(rows, list)
+        and all(isinstance(r, list) for r in rows)
+    ):
+        names = [own.get("name", own) if isinstance(own, dict) else own for own in names]
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     if lists := _record_lists({key: own for key, own in whole.items() if key != "schema"}):
         if len(lists) > 1:
             raise FastalError(f"{path} has records under each of {listing(lists)}. Keep one list.")
         return next(iter(lists.values()))
     if values and all(isinstance(own, dict) for own in values):
-        if all(map(_PANDAS_KEY.fullmatch, whole)) and not all(
-            map(_PANDAS_KEY.fullmatch, values[0])
-        ):
-            return values  # an object for each row, by its number
-        rows = dict.fromkeys(row for column in values for row in column)
-        return [{name: column.get(row) for name, column in whole.items()} for row in rows]
+        return _keyed_rows(whole)
     if all(isinstance(own, list | np.ndarray) for own in values) and len({*map(len, values)}) == 1:
         columns = [own.tolist() if isinstance(own, np.ndarray) else own for own in values]
         return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
     return [whole]
+
+
+def _keyed_rows(whole: dict[str, dict[str, Any]]) -> list[Any]:
+    """Read an object of columns or one of rows. Rows are numbered, or else mix their types."""
+    inner = dict.fromkeys(key for own in whole.values() for key in own)
+    turned = {key: {name: own.get(key) for name, own in whole.items()} for key in inner}
+
+    def likeness(rows: dict[str, dict[str, Any]]) -> tuple[bool, bool, int]:
+        is_mixed = any(
+            len({isinstance(c, str) for c in row.values() if c is not None}) > 1
+            for row in rows.values()
+        )
+        return all(map(_PANDAS_KEY.fullmatch, rows)), is_mixed, len(rows)
+
+    rows = max(turned, whole, key=likeness)
+    is_numbered = all(map(_PANDAS_KEY.fullmatch, rows))
+    return [row if is_numbered else {"index": key, **row} for key, row in rows.items()]
 
 
 def _record_lists(whole: dict[str, Any]) -> dict[str, list[Any]]:
