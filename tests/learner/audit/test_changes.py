@@ -224,6 +224,20 @@ def test_an_audit_ends_if_its_sheet_is_out_when_the_answers_come_into_doubt(step
     assert learner.accuracy().n_audited == 300 and len(learner.auto_label(0.1).ids)
 
 
+def test_an_audit_survives_a_class_in_its_first_answers_only_if_no_sheet_is_out(tickets):
+    X, before, after = tickets
+    whole, part = (Learner(X, classes=["refund", "other"]) for _ in range(2))
+    for learner, n in ((whole, 300), (part, 150)):
+        learner.tell(range(100), before[:100])
+        predicted, ids = learner.predict(), learner.audit(300)
+        learner.tell(ids[:n], after[ids[:n]], new_classes=True)
+        learner.tell(ids[n:], before[ids[n:]])
+        if learner is whole:
+            assert whole.accuracy().estimate == pytest.approx(np.mean(predicted[ids] == after[ids]))
+    with pytest.raises(FastalError, match="no longer counts"):
+        part.accuracy()
+
+
 def test_accuracy_counts_a_doubted_answer_as_no_answer(tickets):
     X, y, _ = tickets
     learner = Learner(X)
