@@ -9,8 +9,9 @@ NATIVE := $(wildcard csrc/*.* csrc/*/*) setup.py
 demo: .venv/installed
 	$(BIN)/fastal demo
 
+# Each file stays in one process, so that its fixtures are built once.
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --benchmark-disable $(ARGS)
 
 # Tests an installed copy, in a new environment, with each ">=" of pyproject.toml read as "==".
 test-oldest: PIP_FLAGS = --constraint $(ENVS)/$@/minimums.txt
