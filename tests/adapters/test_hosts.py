@@ -373,7 +373,7 @@ class TestSkactiveml:
             {"candidates": object()},
             {"y": np.nan},
         ],
-        ids=str,
+        ids=" ".join,
     )
     def test_a_wrong_type_is_the_hosts_error(self, change):
         with pytest.raises(TypeError):
