@@ -75,6 +75,13 @@ def page(driver, link_to):
     yield Page(driver)
     driver.get("about:blank")
     faults = [entry for entry in driver.get_log("browser") if entry["source"] != "network"]
+    # A later server may get the same port, and this tab would remember its labeller.
+    used = driver.current_window_handle
+    driver.switch_to.new_window("tab")
+    fresh = driver.current_window_handle
+    driver.switch_to.window(used)
+    driver.close()
+    driver.switch_to.window(fresh)
     assert not faults
 
 
