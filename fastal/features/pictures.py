@@ -39,14 +39,10 @@ class UnreadableImage(FastalError):
     """A file that is missing, damaged or of another format."""
 
 
-def find_images(folder: str | os.PathLike[str]) -> list[str]:
-    """List the images in a folder and below it, as sorted relative paths. Hidden ones are not."""
-    return list_folder(folder)[0]
-
-
 def list_folder(folder: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
     """List a folder's images, and then the files and folders that were passed over.
 
+    Both are sorted relative paths, without the hidden ones.
     Links are followed last, and no folder is entered twice, so an image keeps its plainest name.
     """
     root = Path(folder)

@@ -10,8 +10,9 @@ from PIL import Image, ImageOps
 from sklearn.datasets import load_sample_images
 
 from fastal.errors import FastalError
-from fastal.features import Encoder, embed_images, find_images, unreadable_images
+from fastal.features import Encoder, embed_images, unreadable_images
 from fastal.features.images import Picture, open_image
+from fastal.features.pictures import list_folder
 from fastal.files import write_tasks
 
 PHOTOS = sorted(load_sample_images().filenames)
@@ -141,11 +142,11 @@ def test_unreadable_files_are_all_named(tmp_path):
 
 def test_images_are_found_below_the_folder_but_not_hidden_ones(tmp_path):
     with pytest.raises(FastalError, match="holds no images"):
-        find_images(tmp_path)
+        list_folder(tmp_path)
     for name in "b.JPG", "a/c.png", "._b.JPG", ".thumbs/d.png", "notes.txt", "e.heic":
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert find_images(tmp_path) == ["a/c.png", "b.JPG", "e.heic"]
+    assert list_folder(tmp_path)[0] == ["a/c.png", "b.JPG", "e.heic"]
 
 
 def test_images_are_found_under_any_name(tmp_path):
@@ -153,7 +154,7 @@ def test_images_are_found_under_any_name(tmp_path):
     for name, kind in kinds.items():
         Image.fromarray(RAMP).save(tmp_path / name, kind)
     (tmp_path / "notes").write_text("P1 is no picture")
-    assert find_images(tmp_path) == list(kinds)
+    assert list_folder(tmp_path)[0] == list(kinds)
     assert not unreadable_images(tmp_path / name for name in kinds)
 
 
@@ -165,4 +166,4 @@ def test_linked_folders_are_read_once_and_loops_end(tmp_path):
     links |= {"disk/cats/back": "photos", "disk/cats/up": "disk", "photos/self": "photos/self"}
     for link, target in links.items():
         (tmp_path / link).symlink_to(tmp_path / target)
-    assert find_images(tmp_path / "photos") == ["cats/b.png", "day/a.png"]
+    assert list_folder(tmp_path / "photos")[0] == ["cats/b.png", "day/a.png"]
