@@ -38,9 +38,7 @@ class Dates(NamedTuple):
 
 def scan_dates(table: Table, position: int) -> Dates:
     """Read a column of dates in both orders."""
-    if ("dates", position) not in table.scans:
-        table.scans["dates", position] = scan_column(table.columns[position])
-    return table.scans["dates", position]
+    return table.scan(position, scan_column)
 
 
 def scan_column(column: Cells) -> Dates:

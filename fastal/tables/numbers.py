@@ -73,9 +73,7 @@ def is_number(text: str) -> bool:
 
 def scan_numbers(table: Table, position: int) -> Scan:
     """Read the cells that can be read only one way."""
-    if ("numbers", position) not in table.scans:
-        table.scans["numbers", position] = scan_column(table.columns[position])
-    return table.scans["numbers", position]
+    return table.scan(position, scan_column)
 
 
 def scan_column(column: Cells) -> Scan:

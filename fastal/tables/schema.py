@@ -201,7 +201,7 @@ def _guess(table: Table, position: int) -> str:
             is_number and not len(scan.times) and counts_rows(table.names[position], values)
         )
         return COUNTER if is_counter else kind
-    codes, distinct = _coded(table, position)
+    codes, distinct = table.scan(position, _coded)
     # Sorted, so that the order of the rows changes nothing.
     sample = distinct.sort()[:: len(distinct) // N_SAMPLED + 1].to_pylist()
     if len(distinct) < N_SAMPLED and len(set(map(category_key, sample))) < 2:
@@ -235,15 +235,13 @@ def category_key(text: str, missing: Iterable[str] = MISSING, form: Any = "NFKC"
         return text
 
 
-def _coded(table: Table, position: int) -> tuple[np.ndarray, Any]:
-    if ("coded", position) not in table.scans:
-        table.scans["coded", position] = factorize(as_text(table.columns[position]))
-    return table.scans["coded", position]
+def _coded(column: Cells) -> tuple[np.ndarray, Any]:
+    return factorize(as_text(column))
 
 
 def _words(column: Cells, rows: np.ndarray) -> dict[str, int]:
     """Give the first of some rows that holds each word."""
-    codes, distinct = factorize(as_text(column.take(rows)))
+    codes, distinct = _coded(column.take(rows))
     first = rows[np.unique(codes, return_index=True)[1]].tolist()
     pairs = zip(map(category_key, distinct.to_pylist()), first, strict=True)
     return dict(reversed(list(pairs)))
@@ -272,7 +270,7 @@ def parse(table: Table, schema: Schema, **stated: Any) -> tuple[dict[str, Any], 
         words = _words(table.columns[i], scan.bad) if len(scan.bad) else {}
         values[i] = Numbers(floats[i].astype(float, copy=False), words)
     for i in of_kind("category"):
-        codes, distinct = _coded(table, i)
+        codes, distinct = table.scan(i, _coded)
         values[i] = Categories(codes, distinct.to_pylist())
     values |= {i: read_vectors(table, i) for i in of_kind("vector")}
     values |= {i: table.columns[i] for i in of_kind("text") + of_kind("image")}

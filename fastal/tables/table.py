@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..errors import FastalError
 from .cells import Cells, as_column, kind_of, texts_of
 from .text import FilePath, MissingName, check_memory, fold, listing, refuse
+
+T = TypeVar("T")
 
 # Why a column is no feature unless it is named. Each follows "it".
 UNNAMED = "is a saved index, or has no name"
@@ -36,10 +38,10 @@ class Table:
     categorical: set[int] = field(default_factory=set)  # by the container's own type
     separator: str = ""  # of delimited text
     spelling: dict[str, Any] = field(default_factory=dict)  # its decimal mark and order of dates
-    scans: dict[Any, Any] = field(default_factory=dict)  # so that no column is read twice
 
     def __post_init__(self) -> None:
         self._parts: dict[int, range] = {}
+        self._scans: dict[Any, Any] = {}
         for position, _ in enumerate(self.columns):  # which grows meanwhile
             self._add_parts(position)
         counts, seen = Counter(filter(None, self.names)), Counter[str]()
@@ -100,6 +102,12 @@ class Table:
             found += self._parts.get(position, ())
         return found
 
+    def scan(self, position: int, read: Callable[[Cells], T]) -> T:
+        """Apply a function to a column, or give what it gave before."""
+        if (read, position) not in self._scans:
+            self._scans[read, position] = read(self.columns[position])
+        return self._scans[read, position]
+
     def texts(self, name: str) -> list[str]:
         """Give a column as text. A missing cell is blank."""
         return texts_of(self[name])
@@ -136,7 +144,7 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """Keep some rows, which are still known by their places in the whole."""
         twin = object.__new__(Table)
-        vars(twin).update(vars(self), scans={}, place=lambda row: self.place(int(rows[row])))
+        vars(twin).update(vars(self), _scans={}, place=lambda row: self.place(int(rows[row])))
         twin.columns = [
             own.take(rows) if kind_of(own) == "T" else own[rows] for own in self.columns
         ]
